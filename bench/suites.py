@@ -1,0 +1,30 @@
+"""Named groups of benchmark models."""
+
+SEVEN = [
+    "resnet18",
+    "resnet50",
+    "squeezenet1_1",
+    "mobilenet_v2",
+    "mobilenet_v3_large",
+    "shufflenet_v2_x1_0",
+    "efficientnet_b0",
+]
+TEN = [*SEVEN, "convnext_tiny", "vit_tiny_patch16_224", "minilm"]
+TRAINED = [
+    "ppocr-det-v3",
+    "ppocr-rec-en",
+    "ppocr-cls",
+    "basic-pitch",
+    "fastestdet",
+    "ultraface-rfb-320",
+    "yunet-n-dynamic",
+    "st-mobilenetv2",
+]
+TINY = ["silero-vad", "gtcrn", "dtln-1", "mnist-cntk"]
+
+SUITES = {"seven": SEVEN, "ten": TEN, "trained": TRAINED, "tiny": TINY}
+
+
+def expand(names: list[str]) -> list[str]:
+    """Replaces each suite's name by its models."""
+    return [model for name in names for model in SUITES.get(name, [name])]
