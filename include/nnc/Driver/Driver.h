@@ -1,0 +1,92 @@
+//===- Driver.h - Compile a model from file to file -------------*- C++ -*-===//
+//
+// The calls behind the command line. Diagnostics come back as the text of an
+// llvm::Error. Compilations in different contexts may run at the same time.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef NNC_DRIVER_DRIVER_H
+#define NNC_DRIVER_DRIVER_H
+
+#include "nnc/Driver/Options.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace nnc {
+
+/// Makes a context with the dialects that compilation needs. It keeps what a
+/// model interns, so use a new one for each model.
+std::unique_ptr<mlir::MLIRContext> createContext();
+
+using Model = mlir::OwningOpRef<mlir::ModuleOp>;
+
+/// Reads an ONNX file, an ncnn `.param` file or `.mlir` text, applying the
+/// shapes, dims, bindings and outputs of `options`.
+llvm::Expected<Model> loadModel(mlir::MLIRContext &context,
+                                llvm::StringRef path,
+                                const CompileOptions &options);
+
+/// Parses the nn dialect.
+llvm::Expected<Model> parseModel(mlir::MLIRContext &context,
+                                 llvm::StringRef text);
+
+struct CompileSummary {
+  std::string prefix;
+  std::string headerPath;
+  /// Empty if the weights are in the object.
+  std::string weightsPath;
+  uint64_t weightBytes = 0;
+  /// Unset if it depends on the inputs.
+  std::optional<uint64_t> scratchBytes, flops;
+  unsigned kernels = 0, launches = 0;
+};
+
+/// Writes `outputPath` and a C header beside it. The suffix picks an object
+/// (.o, .obj), a static library (.a, .lib) or a shared library (.so). If it
+/// fails, earlier files stay as they were.
+llvm::Expected<CompileSummary>
+compile(Model model, const CompileOptions &options, llvm::StringRef outputPath);
+
+enum class EmitStage { NN, Kernels, LLVM, Assembly, SPIRV };
+
+/// Compiles as far as `stage` and prints the result.
+llvm::Error emit(Model model, const CompileOptions &options, EmitStage stage,
+                 llvm::raw_ostream &os);
+
+/// A compiled model in this process, for use with <nnc/runtime.h>. It must
+/// outlive its sessions.
+class Library {
+public:
+  /// Loads a shared library that `compile` made.
+  static llvm::Expected<Library> open(llvm::StringRef path);
+  /// Compiles to a temporary shared library and loads it.
+  static llvm::Expected<Library> build(Model model,
+                                       const CompileOptions &options);
+
+  Library(Library &&) noexcept;
+  Library &operator=(Library &&) noexcept;
+  ~Library();
+
+  const nnc_model *getModel() const;
+
+private:
+  struct Impl;
+  explicit Library(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl;
+};
+
+/// Where the runtime is, in a build tree or an installed copy.
+struct RuntimeFlags {
+  std::vector<std::string> compile, link;
+};
+
+/// Returns the flags that a C compiler needs to use a compiled model.
+llvm::Expected<RuntimeFlags> getRuntimeFlags();
+
+} // namespace nnc
+
+#endif // NNC_DRIVER_DRIVER_H

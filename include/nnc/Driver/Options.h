@@ -1,0 +1,70 @@
+//===- Options.h - What to compile a model for ------------------*- C++ -*-===//
+
+#ifndef NNC_DRIVER_OPTIONS_H
+#define NNC_DRIVER_OPTIONS_H
+
+#include "nnc/runtime.h"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nnc {
+
+enum class TargetKind { CPU, Vulkan };
+enum class Precision { FP32, FP16, BF16 };
+enum class Fp16Mode { Packed, Storage, Arithmetic };
+enum class Storage { Buffer, Image };
+
+/// The value that an input is fixed to.
+struct BoundInput {
+  nnc_dtype dtype;
+  std::vector<int64_t> shape;
+  /// Dense and row-major.
+  std::vector<char> bytes;
+};
+
+struct CompileOptions {
+  TargetKind target = TargetKind::CPU;
+  /// Empty means this machine.
+  std::string triple;
+  /// One variant each. Empty means this machine's, or the triple's baseline.
+  std::vector<std::string> cpus;
+
+  Precision precision = Precision::FP32;
+  /// Unset means the best form that keeps fp32 accumulators.
+  std::optional<Fp16Mode> fp16;
+  /// Patterns of node names that stay in fp32.
+  std::vector<std::string> keepFp32;
+  Storage storage = Storage::Buffer;
+  /// The channel packing; 0 lets the compiler choose.
+  unsigned pack = 0;
+  /// Leaves out every optional optimisation.
+  bool reference = false;
+
+  /// Fixed shapes, by input name.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// Fixed extents, by dimension name.
+  std::map<std::string, int64_t> dims;
+  /// Inputs that become constants, by name.
+  std::map<std::string, BoundInput> bindings;
+  /// The tensors to return; empty means the model's outputs.
+  std::vector<std::string> outputs;
+
+  /// The C prefix; empty means the output's stem, made into an identifier.
+  std::string name;
+  /// Puts the weights in a side file even if the object could hold them.
+  bool externalWeights = false;
+  /// Verifies the IR after every pass.
+  bool verifyEach = false;
+  /// Told of each step as it starts.
+  std::function<void(std::string_view step)> onProgress;
+};
+
+} // namespace nnc
+
+#endif // NNC_DRIVER_OPTIONS_H
