@@ -3,7 +3,7 @@
 #ifndef NNC_DRIVER_OPTIONS_H
 #define NNC_DRIVER_OPTIONS_H
 
-#include "nnc/runtime.h"
+#include "nnc/Support/HostTensor.h"
 
 #include <cstdint>
 #include <functional>
@@ -19,14 +19,6 @@ enum class TargetKind { CPU, Vulkan };
 enum class Precision { FP32, FP16, BF16 };
 enum class Fp16Mode { Packed, Storage, Arithmetic };
 enum class Storage { Buffer, Image };
-
-/// The value that an input is fixed to.
-struct BoundInput {
-  nnc_dtype dtype;
-  std::vector<int64_t> shape;
-  /// Dense and row-major.
-  std::vector<char> bytes;
-};
 
 struct CompileOptions {
   TargetKind target = TargetKind::CPU;
@@ -50,8 +42,12 @@ struct CompileOptions {
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Fixed extents, by dimension name.
   std::map<std::string, int64_t> dims;
-  /// Inputs that become constants, by name.
-  std::map<std::string, BoundInput> bindings;
+  /// Inputs that become constants, by name. Each is converted to the input's
+  /// element type, and takes its shape if the sizes agree.
+  std::map<std::string, HostTensor> bindings;
+  /// The values that inputs will have, by name. One is used only if it decides
+  /// the graph's structure, and its input stays. Unknown names are ignored.
+  std::map<std::string, HostTensor> samples;
   /// The tensors to return; empty means the model's outputs.
   std::vector<std::string> outputs;
 
