@@ -23,6 +23,7 @@
 namespace nnc::runtime {
 
 constexpr size_t cacheLine = 64;
+constexpr size_t maxMessageBytes = 512;
 
 /// Returns memory aligned to a cache line, or null.
 void *allocate(uint64_t bytes);

@@ -201,7 +201,9 @@ typedef struct nnc_custom_op {
 typedef struct nnc_options {
   /** sizeof(nnc_options), so that later releases can add fields. */
   size_t struct_size;
-  /** CPU threads, the caller included; 0 means nnc_default_thread_count(). */
+  /** CPU threads, the caller included; 0 means nnc_default_thread_count().
+   * Without `thread_pool`, no more are used than the process can run at once.
+   */
   uint32_t threads;
   /** One more than the index of the GPU to use; 0 picks the best. */
   uint32_t device;
@@ -241,8 +243,8 @@ NNC_API void nnc_session_destroy(nnc_session *session);
  * An input whose `data` and `shape` are both null is taken from the session:
  * see nnc_session_input_buffer and nnc_session_feed_back. If `inputs` is null,
  * all are. If `outputs` is null, all outputs stay in the session's memory. An
- * output must not overlap an input or another output. The caller's memory is
- * not used after the call returns. */
+ * output may overlap an input, at the price of a copy, but not another output.
+ * The caller's memory is not used after the call returns. */
 NNC_API nnc_status nnc_session_run(nnc_session *session,
                                    const nnc_tensor *inputs, size_t input_count,
                                    const nnc_buffer *outputs,
@@ -284,10 +286,9 @@ NNC_API nnc_status nnc_session_input_buffer(nnc_session *session, size_t index,
                                             void **data);
 
 /** Makes each run's `output` the next run's `input`, without a copy, whenever
- * that input is taken from the session. The output must stay in the session's
- * memory. A state of static shape starts as zeros; pass any other to the first
- * run. A failed run leaves the state that it took from the session as it was.
- */
+ * that input is taken from the session. A state of static shape starts as
+ * zeros; pass any other to the first run. A failed run leaves the state that it
+ * took from the session as it was. */
 NNC_API nnc_status nnc_session_feed_back(nnc_session *session, size_t output,
                                          size_t input);
 
@@ -330,7 +331,7 @@ typedef struct nnc_profile_entry {
   uint64_t nanoseconds;
 } nnc_profile_entry;
 
-/** Clears the totals and starts or stops timing every launch. */
+/** Starts timing every launch, from totals of zero, or stops. */
 NNC_API nnc_status nnc_session_set_profiling(nnc_session *session, int enabled);
 
 /** Gives one entry per launch, in program order. They belong to the session,
