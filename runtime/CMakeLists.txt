@@ -36,7 +36,8 @@ if(MSVC)
   add_compile_definitions(_HAS_EXCEPTIONS=0 _CRT_SECURE_NO_WARNINGS)
 else()
   add_compile_options(-fno-exceptions -fno-rtti -ffunction-sections
-                      -fdata-sections -U_GLIBCXX_ASSERTIONS -Wall -Wextra)
+                      -fdata-sections -U_GLIBCXX_ASSERTIONS -Wall -Wextra
+                      $<$<CONFIG:Release>:-O2>)
 endif()
 include_directories(include lib)
 

@@ -41,8 +41,6 @@ typedef struct nnc_kernel {
   const uint32_t *properties;
   uint32_t spirv_words;
   uint32_t property_count;
-  /** The scratch memory of one CPU thread. */
-  uint64_t local_bytes;
 } nnc_kernel;
 
 /*===-- The host program --------------------------------------------------===*/
@@ -81,6 +79,8 @@ typedef struct nnc_launch {
   uint32_t flags;
   /** With no tasks the kernel does not run, but its barrier still holds. */
   nnc_register tasks;
+  /** The scratch memory of one CPU thread. */
+  nnc_register local_bytes;
   nnc_register flops;
 } nnc_launch;
 

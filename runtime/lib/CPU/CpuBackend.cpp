@@ -174,6 +174,7 @@ nnc_status CpuBackend::launch(const nnc_launch &launch,
   int64_t tasks = registers[launch.tasks];
   if (tasks <= 0)
     return NNC_OK;
+  NNC_TRY(team.reserveLocals(registers[launch.local_bytes]));
   void **buffers = team.getBuffers();
   for (uint32_t i = 0; i < launch.operand_count; ++i)
     buffers[i] =

@@ -15,6 +15,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CPU/Team.h"
+#include "Arithmetic.h"
 #include "System.h"
 
 #include <algorithm>
@@ -30,15 +31,24 @@ static uint64_t packRange(uint64_t begin, uint64_t end) {
 }
 
 nnc_status Team::initialize(uint32_t size, const nnc_variant &variant) {
-  uint64_t localBytes = 0;
-  for (uint32_t i = 0; i < variant.kernel_count; ++i)
-    localBytes = std::max(localBytes, variant.kernels[i].local_bytes);
-  // The spare line keeps a neighbour's memory out of a prefetched pair.
-  localLines = size_t(localBytes / cacheLine + 2);
-  NNC_TRY(locals.reset(size * localLines));
   NNC_TRY(buffers.reset(variant.max_operands));
   NNC_TRY(symbols.reset(variant.max_symbols));
   return shares.reset(size);
+}
+
+nnc_status Team::growLocals(uint64_t bytes) {
+  // The spare line lets a kernel load a whole vector at the end of a tile.
+  int64_t stride = int64_t(std::max(bytes, localBytes / 2 * 3) / cacheLine + 2);
+  int64_t total;
+  void *grown = mulOverflows(stride, cacheLine * getSize(), total)
+                    ? nullptr
+                    : allocate(total);
+  if (!grown)
+    return failOutOfMemory(bytes);
+  deallocate(locals);
+  locals = static_cast<char *>(grown);
+  localBytes = stride * cacheLine;
+  return NNC_OK;
 }
 
 bool Team::claimAndRun(uint32_t member, uint32_t owner) {

@@ -13,6 +13,8 @@ namespace nnc::runtime {
 /// One thread leads a run and launches kernels; any others may help.
 class Team {
 public:
+  ~Team() { deallocate(locals); }
+
   nnc_status initialize(uint32_t size, const nnc_variant &variant);
   uint32_t getSize() const { return uint32_t(shares.size()); }
 
@@ -27,6 +29,11 @@ public:
   /// Where the leader puts the arguments of the next launch.
   void **getBuffers() const { return buffers.data(); }
   int64_t *getSymbols() const { return symbols.data(); }
+
+  /// Gives each member at least `bytes` of scratch memory.
+  nnc_status reserveLocals(uint64_t bytes) {
+    return bytes < localBytes ? NNC_OK : growLocals(bytes);
+  }
 
   /// Runs all tasks of a kernel and returns a fault code.
   int32_t launch(nnc_cpu_kernel kernel, int64_t tasks) {
@@ -43,24 +50,17 @@ private:
     std::atomic<uint64_t> finished = 0;
   };
 
+  nnc_status growLocals(uint64_t bytes);
   int32_t launchInParallel(nnc_cpu_kernel kernel, int64_t tasks);
   bool claimAndRun(uint32_t member, uint32_t owner);
   void work(uint32_t member, uint32_t victims);
-  void *getLocal(uint32_t member) const {
-    return locals.data() + member * localLines;
-  }
-
-  struct alignas(cacheLine) Line {
-    /// Leaves the memory untouched, so that only what is used becomes resident.
-    Line() {}
-    char bytes[cacheLine];
-  };
+  void *getLocal(uint32_t member) const { return locals + member * localBytes; }
 
   Array<Share> shares;
   Array<void *> buffers;
   Array<int64_t> symbols;
-  Array<Line> locals;
-  size_t localLines = 0;
+  char *locals = nullptr;
+  uint64_t localBytes = 0;
   uint32_t leader = 0;
   std::atomic<bool> active = false;
 
