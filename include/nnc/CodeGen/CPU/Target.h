@@ -1,0 +1,45 @@
+//===- Target.h - What the CPU generators know of a processor ---*- C++ -*-===//
+
+#ifndef NNC_CODEGEN_CPU_TARGET_H
+#define NNC_CODEGEN_CPU_TARGET_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/Support/Error.h"
+#include "llvm/TargetParser/Triple.h"
+
+#include <memory>
+#include <string>
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace mlir::nn::cpu {
+
+/// Every tile size derives from these numbers.
+struct Target {
+  /// An empty triple is this machine's; an empty or "native" `cpu` is this
+  /// machine's processor, or the triple's baseline when cross-compiling.
+  static llvm::Expected<Target> get(StringRef triple, StringRef cpu);
+
+  /// One machine serves one thread.
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+  bool hasFeature(StringRef name) const;
+
+  llvm::Triple triple;
+  std::string cpu;
+  /// LLVM's names of the enabled features.
+  std::vector<std::string> features;
+
+  unsigned vectorBytes = 16;
+  unsigned vectorRegisters = 16;
+  bool hasFusedMultiplyAdd = false;
+  /// Whether a load or store of some lanes costs little more than one of all.
+  bool hasMaskedMemory = false;
+  int64_t level1Bytes = 32 << 10;
+  int64_t level2Bytes = 512 << 10;
+};
+
+} // namespace mlir::nn::cpu
+
+#endif // NNC_CODEGEN_CPU_TARGET_H

@@ -1,0 +1,1 @@
+nnc_tablegen(Passes.td "Passes.h.inc -gen-pass-decls -name Transforms")

@@ -1,0 +1,202 @@
+//===- Constants.cpp - Reading and making constant tensors ----------------===//
+
+#include "nnc/Dialect/Constants.h"
+
+#include "nnc/Support/Ranges.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+
+/// Up to here a constant is an attribute, which prints readably and is never
+/// freed.
+static constexpr size_t kMaxInlineBytes = 256;
+static constexpr size_t kBlobAlignment = 64;
+
+ConstantData::ConstantData(ConstantOp op) : type(op.getType()) {
+  if (auto dense = dyn_cast<DenseElementsAttr>(op.getValue())) {
+    bytes = dense.getRawData();
+    splat = dense.isSplat();
+  } else {
+    bytes = cast<DenseResourceElementsAttr>(op.getValue()).getData();
+  }
+}
+
+TypedAttr ConstantData::getScalar(int64_t offset) const {
+  int64_t size = type.getElementBytes();
+  uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data() + (splat ? 0 : offset) * size, size);
+  Type scalar = type.getScalarType();
+  unsigned width = scalar.getIntOrFloatBitWidth();
+  APInt value(width, width == 1 ? bits != 0 : bits);
+  if (auto floatType = dyn_cast<FloatType>(scalar))
+    return FloatAttr::get(scalar,
+                          APFloat(floatType.getFloatSemantics(), value));
+  return IntegerAttr::get(scalar, value);
+}
+
+static RankedTensorType getValueType(Tensor type) {
+  Type element = type.getElementType();
+  return RankedTensorType::get(
+      {*type.getStorageElements().getConstant()},
+      element.isInteger(1) ? IntegerType::get(type.getContext(), 8) : element);
+}
+
+ConstantOp nn::createConstant(OpBuilder &builder, Location loc, Tensor type,
+                              AsmResourceBlob blob) {
+  RankedTensorType valueType = getValueType(type);
+  ElementsAttr value;
+  if (blob.getData().size() <= kMaxInlineBytes)
+    value = DenseElementsAttr::getFromRawBuffer(valueType, blob.getData());
+  else
+    value = DenseResourceElementsAttr::get(valueType, "blob", std::move(blob));
+  return ConstantOp::create(builder, loc, type, value);
+}
+
+ConstantOp nn::createConstant(OpBuilder &builder, Location loc, Tensor type,
+                              function_ref<void(MutableArrayRef<char>)> fill) {
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(
+      *type.getStorageBytes().getConstant(), kBlobAlignment);
+  llvm::fill(blob.getMutableData(), 0);
+  fill(blob.getMutableData());
+  return createConstant(builder, loc, type, std::move(blob));
+}
+
+ConstantOp nn::createSplat(OpBuilder &builder, Location loc, Tensor type,
+                           TypedAttr value) {
+  auto floatValue = dyn_cast<FloatAttr>(value);
+  uint64_t bits = (floatValue ? floatValue.getValue().bitcastToAPInt()
+                              : cast<IntegerAttr>(value).getValue())
+                      .getZExtValue();
+  RankedTensorType valueType = getValueType(type);
+  ArrayRef<char> element(reinterpret_cast<const char *>(&bits),
+                         valueType.getNumElements() ? type.getElementBytes()
+                                                    : 0);
+  return ConstantOp::create(
+      builder, loc, type,
+      DenseElementsAttr::getFromRawBuffer(valueType, element));
+}
+
+namespace {
+/// Fills storage in memory order, a run of the innermost axis at a time.
+class Rearrangement {
+public:
+  Rearrangement(Tensor type, ConstantOp source, ArrayRef<Expr> indices,
+                ArrayRef<Expr> conditions);
+
+  template <typename T>
+  void write(T *out);
+
+private:
+  int64_t evaluate(const Expr &expr) const {
+    return expr.evaluate(
+        [&](const Atom &atom) { return position[atom.getVar().index]; });
+  }
+
+  ConstantData data;
+  /// Over the storage axes, as local variables.
+  SmallVector<int64_t> extents, position;
+  Expr offset;
+  Exprs guards;
+};
+} // namespace
+
+Rearrangement::Rearrangement(Tensor type, ConstantOp source,
+                             ArrayRef<Expr> indices, ArrayRef<Expr> conditions)
+    : data(source) {
+  const Layout &layout = type.getLayout();
+  Exprs shape = layout.getStorageShape(type.getShape());
+  Exprs logical(type.getRank());
+  for (unsigned axis = 0; axis < logical.size(); ++axis)
+    logical[layout.order.empty() ? axis : layout.order[axis]] =
+        Var::local(axis);
+  Exprs allConditions(conditions);
+  if (layout.isPacked()) {
+    Expr &packed = logical[layout.packedAxis];
+    packed = packed * layout.packWidth + Var::local(logical.size());
+    allConditions.push_back(type.getDim(layout.packedAxis) - 1 -
+                            Var::point(layout.packedAxis));
+  }
+  while (shape.size() > 1 && shape.back() == 1) {
+    for (Expr &index : logical)
+      index = index.substitute(Var::local(shape.size() - 1), 0);
+    shape.pop_back();
+  }
+  if (shape.empty())
+    shape.push_back(1);
+
+  Ranges ranges;
+  ranges.add(Var::Local, shape);
+  auto translate = [&](const Expr &expr) {
+    return ranges.simplify(expr.substitute(Var::Point, logical));
+  };
+  offset = translate(source.getType().getOffset(indices));
+  for (const Expr &condition : allConditions)
+    if (Expr guard = translate(condition); !ranges.isNonNegative(guard))
+      guards.push_back(guard);
+  extents = *getConstants(shape);
+  position.resize(extents.size());
+}
+
+template <typename T>
+void Rearrangement::write(T *out) {
+  Var inner = Var::local(extents.size() - 1);
+  int64_t run = extents.back();
+  std::optional<Expr> stride = offset.getCoefficient(inner);
+  auto guardsHold = [&](int64_t at) {
+    position.back() = at;
+    return llvm::all_of(
+        guards, [&](const Expr &guard) { return evaluate(guard) >= 0; });
+  };
+  bool linear = stride && llvm::all_of(guards, [&](const Expr &guard) {
+                  return guard.getCoefficient(inner).has_value();
+                });
+
+  for (T *end = out + llvm::product_of(extents); out != end; out += run) {
+    if (linear && guardsHold(run - 1) && guardsHold(0)) {
+      position.back() = 0;
+      int64_t first = evaluate(offset), step = evaluate(*stride);
+      for (int64_t at = 0; at < run; ++at)
+        out[at] = data.get<T>(first + at * step);
+    } else {
+      for (int64_t at = 0; at < run; ++at)
+        if (guardsHold(at))
+          out[at] = data.get<T>(evaluate(offset));
+    }
+    for (size_t axis = extents.size() - 1;
+         axis-- > 0 && ++position[axis] == extents[axis];)
+      position[axis] = 0;
+  }
+}
+
+ConstantOp nn::createRearranged(OpBuilder &builder, Location loc, Tensor type,
+                                ConstantOp source, ArrayRef<Expr> indices,
+                                ArrayRef<Expr> conditions) {
+  return createConstant(builder, loc, type, [&](MutableArrayRef<char> bytes) {
+    Rearrangement rearrangement(type, source, indices, conditions);
+    switch (type.getElementBytes()) {
+    case 1:
+      return rearrangement.write(bytes.data());
+    case 2:
+      return rearrangement.write(reinterpret_cast<uint16_t *>(bytes.data()));
+    case 4:
+      return rearrangement.write(reinterpret_cast<uint32_t *>(bytes.data()));
+    default:
+      return rearrangement.write(reinterpret_cast<uint64_t *>(bytes.data()));
+    }
+  });
+}
+
+void nn::releaseConstant(ConstantOp op) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue()))
+    resource.getRawHandle().getResource()->setBlob({});
+}
+
+void nn::eraseIfUnusedConstant(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !value.use_empty())
+    return;
+  releaseConstant(constant);
+  constant.erase();
+}

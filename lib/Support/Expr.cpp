@@ -1,0 +1,525 @@
+//===- Expr.cpp - Symbolic integers: extents, indices, addresses ----------===//
+
+#include "nnc/Support/Expr.h"
+
+#include "nnc/Support/Ranges.h"
+#include "nnc/Support/Saturating.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/MathExtras.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <algorithm>
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::nn;
+
+//===----------------------------------------------------------------------===//
+// Atoms and order
+//===----------------------------------------------------------------------===//
+
+struct Atom::Payload {
+  std::string name;
+  Expr lhs, rhs;
+};
+
+StringRef Atom::getName() const { return payload->name; }
+const Expr &Atom::getLhs() const { return payload->lhs; }
+const Expr &Atom::getRhs() const { return payload->rhs; }
+
+std::strong_ordering Atom::operator<=>(const Atom &other) const {
+  if (kind != other.kind)
+    return kind <=> other.kind;
+  if (kind == Variable)
+    return var <=> other.var;
+  if (payload == other.payload)
+    return std::strong_ordering::equal;
+  if (isSymbol())
+    return payload->name <=> other.payload->name;
+  if (auto order = Expr::compare(getLhs(), other.getLhs()); order != 0)
+    return order;
+  return Expr::compare(getRhs(), other.getRhs());
+}
+
+/// Higher degrees come first, so a polynomial's first term is its leading one.
+static std::strong_ordering compareFactors(const Term &lhs, const Term &rhs) {
+  if (lhs.factors.size() != rhs.factors.size())
+    return rhs.factors.size() <=> lhs.factors.size();
+  return std::lexicographical_compare_three_way(
+      lhs.factors.begin(), lhs.factors.end(), rhs.factors.begin(),
+      rhs.factors.end());
+}
+
+std::strong_ordering Expr::compare(const Expr &lhs, const Expr &rhs) {
+  if (lhs.constant != rhs.constant || lhs.terms == rhs.terms)
+    return lhs.constant <=> rhs.constant;
+  ArrayRef<Term> left = lhs.getTerms(), right = rhs.getTerms();
+  return std::lexicographical_compare_three_way(
+      left.begin(), left.end(), right.begin(), right.end(),
+      [](const Term &a, const Term &b) {
+        auto order = compareFactors(a, b);
+        return order != 0 ? order : a.coefficient <=> b.coefficient;
+      });
+}
+
+llvm::hash_code nn::hash_value(const Expr &expr) {
+  llvm::hash_code hash = llvm::hash_value(expr.getConstantTerm());
+  for (const Term &term : expr.getTerms()) {
+    hash = llvm::hash_combine(hash, term.coefficient);
+    for (const Atom &atom : term.factors) {
+      if (atom.isSymbol())
+        hash = llvm::hash_combine(hash, atom.getName());
+      else if (atom.isCompound())
+        hash = llvm::hash_combine(hash, atom.getLhs(), atom.getRhs());
+      else
+        hash =
+            llvm::hash_combine(hash, atom.getVar().kind, atom.getVar().index);
+    }
+  }
+  return hash;
+}
+
+//===----------------------------------------------------------------------===//
+// Construction
+//===----------------------------------------------------------------------===//
+
+Expr::Expr(const Term &term) : Expr(get(0, {term})) {}
+Expr::Expr(const Atom &atom) : Expr(Term{1, {atom}}) {}
+Expr::Expr(Var var) : constant(0) {
+  Atom atom;
+  atom.var = var;
+  *this = atom;
+}
+
+Expr Expr::get(int64_t constant, SmallVector<Term, 2> terms) {
+  llvm::sort(terms, [](const Term &a, const Term &b) {
+    return compareFactors(a, b) < 0;
+  });
+  SmallVector<Term, 2> merged;
+  for (Term &term : terms) {
+    if (!merged.empty() && compareFactors(merged.back(), term) == 0)
+      merged.back().coefficient =
+          saturatingAdd(merged.back().coefficient, term.coefficient);
+    else
+      merged.push_back(std::move(term));
+  }
+  llvm::erase_if(merged, [](const Term &term) { return !term.coefficient; });
+  Expr result(constant);
+  if (!merged.empty())
+    result.terms = std::make_shared<SmallVector<Term, 2>>(std::move(merged));
+  return result;
+}
+
+Expr Expr::getSymbol(Atom::Kind kind, StringRef name) {
+  Atom atom;
+  atom.kind = kind;
+  atom.payload =
+      std::make_shared<Atom::Payload>(Atom::Payload{name.str(), 0, 0});
+  return atom;
+}
+
+Expr Expr::getCompound(Atom::Kind kind, const Expr &lhs, const Expr &rhs) {
+  Atom atom;
+  atom.kind = kind;
+  bool swap = kind != Atom::FloorDiv && compare(rhs, lhs) < 0;
+  atom.payload = std::make_shared<Atom::Payload>(
+      Atom::Payload{"", swap ? rhs : lhs, swap ? lhs : rhs});
+  return atom;
+}
+
+Expr Expr::symbol(StringRef name) { return getSymbol(Atom::Symbol, name); }
+
+Expr Expr::signedSymbol(StringRef name) {
+  return getSymbol(Atom::SignedSymbol, name);
+}
+
+Exprs Expr::vars(Var::Kind kind, unsigned count) {
+  Exprs result;
+  for (unsigned index = 0; index < count; ++index)
+    result.push_back(Var{kind, index});
+  return result;
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+Expr nn::operator+(const Expr &lhs, const Expr &rhs) {
+  int64_t constant = saturatingAdd(lhs.constant, rhs.constant);
+  if (lhs.isConstant() || rhs.isConstant()) {
+    Expr result = lhs.isConstant() ? rhs : lhs;
+    result.constant = constant;
+    return result;
+  }
+  SmallVector<Term, 2> terms(lhs.getTerms());
+  llvm::append_range(terms, rhs.getTerms());
+  return Expr::get(constant, std::move(terms));
+}
+
+Expr nn::operator*(const Expr &lhs, const Expr &rhs) {
+  if (lhs.getConstant() == 1)
+    return rhs;
+  if (rhs.getConstant() == 1)
+    return lhs;
+  SmallVector<Term, 2> terms;
+  auto addScaled = [&](const Expr &expr, int64_t scale) {
+    if (scale != 0)
+      for (const Term &term : expr.getTerms())
+        terms.push_back({saturatingMul(term.coefficient, scale), term.factors});
+  };
+  addScaled(lhs, rhs.constant);
+  addScaled(rhs, lhs.constant);
+  for (const Term &a : lhs.getTerms())
+    for (const Term &b : rhs.getTerms()) {
+      Term &term = terms.emplace_back();
+      term.coefficient = saturatingMul(a.coefficient, b.coefficient);
+      std::merge(a.factors.begin(), a.factors.end(), b.factors.begin(),
+                 b.factors.end(), std::back_inserter(term.factors));
+    }
+  return Expr::get(saturatingMul(lhs.constant, rhs.constant), std::move(terms));
+}
+
+static std::optional<Expr> divideTerm(const Term &term, const Term &divisor) {
+  if (term.coefficient % divisor.coefficient != 0 ||
+      !std::includes(term.factors.begin(), term.factors.end(),
+                     divisor.factors.begin(), divisor.factors.end()))
+    return std::nullopt;
+  Term quotient{term.coefficient / divisor.coefficient, {}};
+  std::set_difference(term.factors.begin(), term.factors.end(),
+                      divisor.factors.begin(), divisor.factors.end(),
+                      std::back_inserter(quotient.factors));
+  return quotient.factors.empty() ? Expr(quotient.coefficient) : Expr(quotient);
+}
+
+Expr Expr::extractMultiples(const Expr &divisor) const {
+  if (divisor.isConstant()) {
+    SmallVector<Term, 2> multiples;
+    for (const Term &term : getTerms())
+      if (term.coefficient % divisor.constant == 0)
+        multiples.push_back(
+            {term.coefficient / divisor.constant, term.factors});
+    return get(llvm::divideFloorSigned(constant, divisor.constant),
+               std::move(multiples));
+  }
+  // Long division by the leading term.
+  Expr quotient, rest = *this;
+  for (size_t next = 0; next < rest.getTerms().size();) {
+    std::optional<Expr> step =
+        divideTerm(rest.getTerms()[next], divisor.getTerms().front());
+    if (!step) {
+      ++next;
+      continue;
+    }
+    quotient += *step;
+    rest = rest - *step * divisor;
+  }
+  return quotient;
+}
+
+std::optional<Expr> Expr::divideExactly(const Expr &divisor) const {
+  if (divisor == 0)
+    return std::nullopt;
+  if (divisor == -1)
+    return -*this;
+  Expr quotient = extractMultiples(divisor);
+  return quotient * divisor == *this ? std::optional(quotient) : std::nullopt;
+}
+
+Expr Expr::floorDiv(const Expr &divisor) const {
+  // Only code that never runs, over an empty tensor, divides by zero.
+  if (divisor.isConstant() && divisor.constant <= 0)
+    return 0;
+  Expr quotient = extractMultiples(divisor);
+  Expr rest = *this - quotient * divisor;
+  if (rest == 0 || (rest.isConstant() && divisor.isConstant()))
+    return quotient;
+
+  Expr variablePart = rest - rest.constant;
+  const Atom *inner = variablePart.getAtom();
+  if (inner && inner->getKind() == Atom::FloorDiv)
+    return quotient + (inner->getLhs() + inner->getRhs() * rest.constant)
+                          .floorDiv(inner->getRhs() * divisor);
+
+  int64_t common = divisor.isConstant() ? divisor.constant : 1;
+  for (const Term &term : rest.getTerms())
+    common = std::gcd(common, term.coefficient);
+  if (common > 1)
+    return quotient +
+           rest.extractMultiples(common).floorDiv(divisor.constant / common);
+  return quotient + getCompound(Atom::FloorDiv, rest, divisor);
+}
+
+Expr Expr::ceilDiv(const Expr &divisor) const {
+  return (*this + divisor - 1).floorDiv(divisor);
+}
+
+Expr Expr::mod(const Expr &divisor) const {
+  return *this - floorDiv(divisor) * divisor;
+}
+
+Expr Expr::min(const Expr &lhs, const Expr &rhs) {
+  if (std::optional<bool> ordered = Ranges().decideLessEqual(lhs, rhs))
+    return *ordered ? lhs : rhs;
+  return getCompound(Atom::Min, lhs, rhs);
+}
+
+Expr Expr::max(const Expr &lhs, const Expr &rhs) {
+  if (std::optional<bool> ordered = Ranges().decideLessEqual(lhs, rhs))
+    return *ordered ? rhs : lhs;
+  return getCompound(Atom::Max, lhs, rhs);
+}
+
+//===----------------------------------------------------------------------===//
+// Inspection and rewriting
+//===----------------------------------------------------------------------===//
+
+ArrayRef<Term> Expr::getTerms() const {
+  return terms ? ArrayRef<Term>(*terms) : ArrayRef<Term>();
+}
+
+const Atom *Expr::getAtom() const {
+  if (constant != 0 || getTerms().size() != 1)
+    return nullptr;
+  const Term &term = terms->front();
+  return term.coefficient == 1 && term.factors.size() == 1 ? &term.factors[0]
+                                                           : nullptr;
+}
+
+std::optional<Var> Expr::getVar() const {
+  const Atom *atom = getAtom();
+  if (atom && atom->getKind() == Atom::Variable)
+    return atom->getVar();
+  return std::nullopt;
+}
+
+void Expr::walk(function_ref<void(const Atom &)> visit) const {
+  for (const Term &term : getTerms())
+    for (const Atom &atom : term.factors) {
+      if (atom.isCompound()) {
+        atom.getLhs().walk(visit);
+        atom.getRhs().walk(visit);
+      }
+      visit(atom);
+    }
+}
+
+bool Expr::uses(Var var) const {
+  bool found = false;
+  walk([&](const Atom &atom) {
+    found |= atom.getKind() == Atom::Variable && atom.getVar() == var;
+  });
+  return found;
+}
+
+bool Expr::uses(Var::Kind kind) const {
+  bool found = false;
+  walk([&](const Atom &atom) {
+    found |= atom.getKind() == Atom::Variable && atom.getVar().kind == kind;
+  });
+  return found;
+}
+
+std::optional<Expr> Expr::getCoefficient(Var var) const {
+  Expr variable = var;
+  Expr coefficient = extractMultiples(variable);
+  if (coefficient.uses(var) || (*this - coefficient * variable).uses(var))
+    return std::nullopt;
+  return coefficient;
+}
+
+static Expr rebuild(Atom::Kind kind, const Expr &lhs, const Expr &rhs) {
+  if (kind == Atom::FloorDiv)
+    return lhs.floorDiv(rhs);
+  return kind == Atom::Min ? Expr::min(lhs, rhs) : Expr::max(lhs, rhs);
+}
+
+Expr Expr::substitute(
+    function_ref<std::optional<Expr>(const Atom &)> replace) const {
+  auto rewrite = [&](const Atom &atom) -> std::optional<Expr> {
+    if (std::optional<Expr> value = replace(atom); value || !atom.isCompound())
+      return value;
+    Expr lhs = atom.getLhs().substitute(replace);
+    Expr rhs = atom.getRhs().substitute(replace);
+    if (lhs == atom.getLhs() && rhs == atom.getRhs())
+      return std::nullopt;
+    return rebuild(atom.getKind(), lhs, rhs);
+  };
+
+  int64_t newConstant = constant;
+  SmallVector<Term, 2> newTerms;
+  bool changed = false;
+  for (const Term &term : getTerms()) {
+    Term kept{term.coefficient, {}};
+    Expr replaced = 1;
+    for (const Atom &atom : term.factors) {
+      if (std::optional<Expr> value = rewrite(atom))
+        replaced *= *value;
+      else
+        kept.factors.push_back(atom);
+    }
+    if (kept.factors.size() == term.factors.size()) {
+      newTerms.push_back(std::move(kept));
+      continue;
+    }
+    changed = true;
+    replaced *= kept.factors.empty() ? Expr(kept.coefficient) : Expr(kept);
+    newConstant = saturatingAdd(newConstant, replaced.constant);
+    llvm::append_range(newTerms, replaced.getTerms());
+  }
+  return changed ? get(newConstant, std::move(newTerms)) : *this;
+}
+
+Expr Expr::substitute(Var var, const Expr &value) const {
+  return substitute([&](const Atom &atom) -> std::optional<Expr> {
+    if (atom.getKind() == Atom::Variable && atom.getVar() == var)
+      return value;
+    return std::nullopt;
+  });
+}
+
+Expr Expr::substitute(Var::Kind kind, ArrayRef<Expr> values) const {
+  return substitute([&](const Atom &atom) -> std::optional<Expr> {
+    if (atom.getKind() == Atom::Variable && atom.getVar().kind == kind &&
+        atom.getVar().index < values.size())
+      return values[atom.getVar().index];
+    return std::nullopt;
+  });
+}
+
+int64_t Expr::evaluate(function_ref<int64_t(const Atom &)> valueOf) const {
+  auto evaluateAtom = [&](const Atom &atom) -> int64_t {
+    if (!atom.isCompound())
+      return valueOf(atom);
+    int64_t lhs = atom.getLhs().evaluate(valueOf);
+    int64_t rhs = atom.getRhs().evaluate(valueOf);
+    if (atom.getKind() == Atom::FloorDiv)
+      return rhs > 0 ? llvm::divideFloorSigned(lhs, rhs) : 0;
+    return atom.getKind() == Atom::Min ? std::min(lhs, rhs)
+                                       : std::max(lhs, rhs);
+  };
+  int64_t sum = constant;
+  for (const Term &term : getTerms()) {
+    int64_t value = term.coefficient;
+    for (const Atom &atom : term.factors)
+      value = saturatingMul(value, evaluateAtom(atom));
+    sum = saturatingAdd(sum, value);
+  }
+  return sum;
+}
+
+//===----------------------------------------------------------------------===//
+// Printing
+//===----------------------------------------------------------------------===//
+
+static void printAtom(raw_ostream &os, const Atom &atom) {
+  switch (atom.getKind()) {
+  case Atom::Symbol:
+    os << '@' << atom.getName();
+    return;
+  case Atom::SignedSymbol:
+    os << "signed(@" << atom.getName() << ')';
+    return;
+  case Atom::Variable:
+    os << static_cast<char>(atom.getVar().kind) << atom.getVar().index;
+    return;
+  case Atom::FloorDiv:
+    os << "floordiv";
+    break;
+  case Atom::Min:
+    os << "min";
+    break;
+  case Atom::Max:
+    os << "max";
+    break;
+  }
+  os << '(' << atom.getLhs() << ", " << atom.getRhs() << ')';
+}
+
+void Expr::print(raw_ostream &os) const {
+  if (isConstant()) {
+    os << constant;
+    return;
+  }
+  bool first = true;
+  auto printSign = [&](int64_t value) {
+    os << (first ? (value < 0 ? "-" : "") : (value < 0 ? " - " : " + "));
+    first = false;
+    return llvm::AbsoluteValue(value);
+  };
+  for (const Term &term : getTerms()) {
+    if (uint64_t magnitude = printSign(term.coefficient); magnitude != 1)
+      os << magnitude << " * ";
+    llvm::interleave(
+        term.factors, os, [&](const Atom &atom) { printAtom(os, atom); },
+        " * ");
+  }
+  if (constant != 0) {
+    uint64_t magnitude = printSign(constant);
+    os << magnitude;
+  }
+}
+
+std::string Expr::str() const {
+  std::string text;
+  llvm::raw_string_ostream(text) << *this;
+  return text;
+}
+
+raw_ostream &nn::operator<<(raw_ostream &os, const Expr &expr) {
+  expr.print(os);
+  return os;
+}
+
+//===----------------------------------------------------------------------===//
+// Shapes
+//===----------------------------------------------------------------------===//
+
+Expr nn::product(ArrayRef<Expr> factors) {
+  return std::accumulate(factors.begin(), factors.end(), Expr(1),
+                         std::multiplies<>());
+}
+
+Expr nn::linearize(ArrayRef<Expr> indices, ArrayRef<Expr> shape) {
+  Expr position;
+  for (auto [index, extent] : llvm::zip_equal(indices, shape))
+    position = position * extent + index;
+  return position;
+}
+
+Exprs nn::delinearize(const Expr &position, ArrayRef<Expr> shape) {
+  Exprs indices(shape.size());
+  Expr stride = 1, rest = position;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1)
+      continue;
+    if (product(shape.take_front(axis)) == 1) {
+      indices[axis] = rest;
+      break;
+    }
+    stride *= shape[axis];
+    Expr outer = position.floorDiv(stride);
+    indices[axis] = rest - outer * shape[axis];
+    rest = outer;
+  }
+  return indices;
+}
+
+std::optional<SmallVector<int64_t>> nn::getConstants(ArrayRef<Expr> exprs) {
+  SmallVector<int64_t> values;
+  for (const Expr &expr : exprs) {
+    if (!expr.isConstant())
+      return std::nullopt;
+    values.push_back(expr.getConstantTerm());
+  }
+  return values;
+}
+
+int64_t nn::estimate(const Expr &expr) {
+  // Between a typical sequence length and a typical image side.
+  constexpr int64_t kTypicalExtent = 192;
+  return expr.evaluate([](const Atom &atom) -> int64_t {
+    return atom.getKind() == Atom::Symbol ? kTypicalExtent : 0;
+  });
+}
