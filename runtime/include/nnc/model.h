@@ -43,6 +43,70 @@ typedef struct nnc_kernel {
   uint32_t property_count;
 } nnc_kernel;
 
+/*===-- GPU kernels -------------------------------------------------------===*\
+|*
+|* A GPU kernel is a SPIR-V 1.3 module with one compute entry point, "main",
+|* whose workgroup is one-dimensional. One workgroup runs one task.
+|*
+|* Bindings. Operand i of a launch is binding i of set 0. A buffer's binding
+|* starts at the operand's first byte, so kernels add no offset, and offsets in
+|* a block must be multiples of NNC_GPU_ALIGNMENT. It spans the operand's size
+|* rounded up to a multiple of 16 bytes, and at least 16; a kernel may read and
+|* write that padding, which holds anything. A module may declare a binding with
+|* several element types, or not at all.
+|*
+|* Push constants are 32-bit words. Word 0 is the first task of the dispatch: a
+|* workgroup's task is that plus WorkgroupId.x, and is always in range. The
+|* launch's symbols follow, as int32 clamped to that range, or with
+|* NNC_GPU_WIDE_SYMBOLS as two words each, the low one first.
+|*
+|* With NNC_GPU_CONTROL, the binding after the last operand is a buffer of
+|* 32-bit words. A kernel reports a fault by a plain store of its code to word
+|* 0, and must still stay within its operands. Symbol words that do not fit in
+|* the NNC_GPU_PUSH_WORDS push constants continue from word 1.
+|*
+|* An operand in the arena may be a two-dimensional storage image instead. Texel
+|* t is at (t % width, t / width), and the height is what the operand's size
+|* needs. Every launch that uses the tensor must give the same format and width,
+|* and the host cannot read it. Every device has 4096 x 4096 texels.
+|*
+|* Every device has 128 invocations and 16384 bytes of workgroup memory, and a
+|* variant that needs more lists it among its features:
+|*
+|*   invocations=N  workgroup-memory=BYTES
+|*   float16  float64  int8  int16  int64     arithmetic
+|*   storage8  storage16                      narrow types in buffers
+|*   int-dot  bfloat16  memory-model          the KHR extensions of those names
+|*   rte16          float controls: RoundingModeRTE and DenormPreserve, 16 bits
+|*   special32      float controls: SignedZeroInfNanPreserve, 32 bits
+|*   subgroup-arithmetic  subgroup-shuffle  subgroup-ballot  subgroup-vote
+|*   subgroup-size=N       kernels with NNC_GPU_SUBGROUPS get full subgroups of N
+|*   matrix=MxNxK:AB:C     cooperative matrices, as in matrix=16x8x16:f16:f32;
+|*                         the types are f16, f32, bf16, i8, u8, i32 and u32
+|*
+|* The runtime counts bindings itself. Vulkan promises only 4 buffers and 4
+|* images to a kernel; devices in use have 16 buffers and 8 images or more.
+|*
+\*===----------------------------------------------------------------------===*/
+
+#define NNC_GPU_ALIGNMENT 256
+#define NNC_GPU_PUSH_WORDS 32
+
+/** A GPU kernel's properties: these words, then one for each operand. */
+enum { NNC_GPU_PROPERTY_FLAGS = 0, NNC_GPU_PROPERTY_OPERANDS = 1 };
+
+enum { NNC_GPU_CONTROL = 1, NNC_GPU_WIDE_SYMBOLS = 2, NNC_GPU_SUBGROUPS = 4 };
+
+/** An operand's word: its kind, plus an image's width shifted left. */
+enum {
+  NNC_GPU_BUFFER = 0,
+  NNC_GPU_IMAGE_RGBA32F = 1,
+  NNC_GPU_IMAGE_RGBA16F = 2,
+  NNC_GPU_IMAGE_RGBA32UI = 3,
+  NNC_GPU_IMAGE_RGBA16UI = 4,
+  NNC_GPU_WIDTH_SHIFT = 8
+};
+
 /*===-- The host program --------------------------------------------------===*/
 
 /** Blocks are numbered: the inputs, the outputs, the weights, the arena, and
@@ -124,7 +188,7 @@ typedef struct nnc_instruction {
 typedef struct nnc_variant {
   const char *name;
   /** What the device must have, separated by commas: LLVM's feature names on a
-   * CPU. */
+   * CPU, and those listed above on a GPU. */
   const char *features;
   const nnc_kernel *kernels;
   const nnc_launch *launches;
