@@ -67,31 +67,22 @@ static Exprs appendWindowIndices(Op op, ArrayRef<Expr> position,
 }
 
 void nn::lower(ImplicitLocOpBuilder &b, ConvOp op, Value output) {
-  // The group is an axis of its own, so that every index stays linear.
   ArrayRef<Expr> filterShape = getShape(op.getFilter());
-  Expr groups = static_cast<int64_t>(op.getGroups());
-  Expr outputsPerGroup = filterShape[0].floorDiv(groups);
-  Exprs domain(op.getType().getShape());
-  domain[1] = outputsPerGroup;
-  domain.insert(domain.begin() + 1, groups);
-
-  buildStage(b, domain, [&](ArrayRef<Expr> point) {
-    ArrayRef<Expr> position = point.drop_front(3);
-    Expr outputChannel = point[1] * outputsPerGroup + point[2];
+  int64_t groups = op.getGroups();
+  buildMap(b, output, [&](ArrayRef<Expr> point) {
+    ArrayRef<Expr> position = point.drop_front(2);
+    Expr group =
+        groups == 1 ? 0 : point[1].floorDiv(filterShape[0].floorDiv(groups));
     Expr channel = Var::fold(position.size());
 
-    Exprs input = {point[0], point[1] * filterShape[1] + channel};
+    Exprs input = {point[0], group * filterShape[1] + channel};
     Exprs conditions = appendWindowIndices(op, position, input);
-    Exprs filter = {outputChannel, channel};
+    Exprs filter = {point[1], channel};
     llvm::append_range(filter, Expr::vars(Var::Fold, position.size()));
     Exprs extents(filterShape.drop_front(2));
     extents.push_back(filterShape[1]);
-    Exprs result = {point[0], outputChannel};
-    llvm::append_range(result, position);
-
-    Value sum = buildFold(b, Combiner::Add, output, extents, conditions,
-                          {{op.getInput(), input}, {op.getFilter(), filter}});
-    StoreOp::create(b, sum, output, result);
+    return buildFold(b, Combiner::Add, output, extents, conditions,
+                     {{op.getInput(), input}, {op.getFilter(), filter}});
   });
 }
 
