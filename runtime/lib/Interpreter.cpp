@@ -120,7 +120,7 @@ nnc_status Interpreter::execute(uint32_t begin, uint32_t end) {
       next = a;
       break;
     case NNC_OP_JUMP_UNLESS:
-      next = r[b] > 0 ? next : a;
+      next = r[b] >= 0 ? next : a;
       break;
     case NNC_OP_CALL:
       NNC_TRY(callCustomOp(a));

@@ -51,6 +51,10 @@ struct CompileSummary {
 llvm::Expected<CompileSummary>
 compile(Model model, const CompileOptions &options, llvm::StringRef outputPath);
 
+/// Turns the model into kernels with planned memory, as they would be for the
+/// first variant.
+llvm::Error lowerToKernels(mlir::ModuleOp model, const CompileOptions &options);
+
 enum class EmitStage { NN, Kernels, LLVM, Assembly, SPIRV };
 
 /// Compiles as far as `stage` and prints the result.
@@ -86,6 +90,12 @@ struct RuntimeFlags {
 
 /// Returns the flags that a C compiler needs to use a compiled model.
 llvm::Expected<RuntimeFlags> getRuntimeFlags();
+
+/// Adds the dialects that compilation needs.
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Registers every pass, and the whole pipeline as `nn-pipeline`.
+void registerPasses();
 
 } // namespace nnc
 

@@ -80,7 +80,8 @@ typedef struct nnc_kernel {
 |*   rte16          float controls: RoundingModeRTE and DenormPreserve, 16 bits
 |*   special32      float controls: SignedZeroInfNanPreserve, 32 bits
 |*   subgroup-arithmetic  subgroup-shuffle  subgroup-ballot  subgroup-vote
-|*   subgroup-size=N       kernels with NNC_GPU_SUBGROUPS get full subgroups of N
+|*   subgroup-size=N       kernels with NNC_GPU_SUBGROUPS get full subgroups of
+N
 |*   matrix=MxNxK:AB:C     cooperative matrices, as in matrix=16x8x16:f16:f32;
 |*                         the types are f16, f32, bf16, i8, u8, i32 and u32
 |*
@@ -173,7 +174,7 @@ typedef enum nnc_opcode {
   NNC_OP_LAUNCH = 8,   /* run launches[a] */
   NNC_OP_READ = 9,     /* r[a] = the `dtype` element of block b at byte r[c] */
   NNC_OP_JUMP = 10,    /* go to instruction a */
-  NNC_OP_JUMP_UNLESS = 11, /* go to instruction a unless r[b] > 0 */
+  NNC_OP_JUMP_UNLESS = 11, /* go to instruction a unless r[b] >= 0 */
   NNC_OP_CALL = 12,        /* run calls[a] */
   NNC_OP_SWAP = 13         /* exchange the memory of blocks a and b */
 } nnc_opcode;

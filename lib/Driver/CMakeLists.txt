@@ -1,0 +1,7 @@
+nnc_add_library(NNCDriver
+  NNCCodeGenCommon NNCCodeGenCPU nnc_runtime lldELF lldCommon)
+
+if(NNC_ENABLE_OPENMP)
+  set_source_files_properties(Linker.cpp PROPERTIES
+    COMPILE_DEFINITIONS NNC_OPENMP_LIBRARY="${NNC_OPENMP_LIBRARY}")
+endif()

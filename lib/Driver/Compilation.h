@@ -1,0 +1,26 @@
+//===- Compilation.h - From a model to files in a folder --------*- C++ -*-===//
+
+#ifndef NNC_DRIVER_COMPILATION_H
+#define NNC_DRIVER_COMPILATION_H
+
+#include "Files.h"
+
+#include "nnc/Driver/Driver.h"
+
+namespace nnc {
+
+/// The files of a compilation, each with the name that it is to have.
+struct Artifacts {
+  CompileSummary summary;
+  /// The last is the object or library.
+  std::vector<Output> outputs;
+};
+
+/// Does all of `compile` but for moving the files out of `scratch`.
+llvm::Expected<Artifacts> compileInto(const ScratchFolder &scratch, Model model,
+                                      const CompileOptions &options,
+                                      llvm::StringRef outputPath);
+
+} // namespace nnc
+
+#endif // NNC_DRIVER_COMPILATION_H

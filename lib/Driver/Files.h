@@ -1,0 +1,47 @@
+//===- Files.h - Scratch files, and outputs made all at once ----*- C++ -*-===//
+
+#ifndef NNC_DRIVER_FILES_H
+#define NNC_DRIVER_FILES_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace nnc {
+
+/// A temporary folder, removed with all that is in it.
+class ScratchFolder {
+public:
+  static llvm::Expected<ScratchFolder> create();
+  ScratchFolder(ScratchFolder &&other) noexcept
+      : folder(std::exchange(other.folder, {})) {}
+  ~ScratchFolder();
+
+  std::string getPath(const llvm::Twine &name) const;
+
+private:
+  explicit ScratchFolder(llvm::StringRef folder) : folder(folder) {}
+  std::string folder;
+};
+
+/// Closes a file, and reports whatever went wrong in writing it.
+llvm::Error closeFile(llvm::raw_fd_ostream &os, llvm::StringRef path);
+
+llvm::Error writeFile(llvm::StringRef path,
+                      llvm::function_ref<void(llvm::raw_fd_ostream &)> write);
+
+struct Output {
+  std::string scratchPath, path;
+};
+
+/// Moves scratch files to their places. None is replaced until all have reached
+/// their folder, so a full disk or a bad path changes nothing.
+llvm::Error publish(llvm::ArrayRef<Output> outputs);
+
+/// The path of a file that was installed, or built, with this program.
+llvm::Expected<std::string> findInstalled(llvm::StringRef relativePath);
+
+} // namespace nnc
+
+#endif // NNC_DRIVER_FILES_H

@@ -1,0 +1,109 @@
+//===- Linker.cpp - From objects to the file that was asked for -----------===//
+
+#include "Linker.h"
+
+#include "Files.h"
+
+#include "nnc/Driver/Driver.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/Path.h"
+
+#include <link.h>
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+using namespace nnc;
+
+static Error runLinker(std::vector<std::string> arguments,
+                       ArrayRef<std::string> inputs, StringRef output) {
+  append_range(arguments, inputs);
+  // The weights are most of the work, and one thread copies them fastest.
+  append_values(arguments, "--threads=1", "-z", "noexecstack", "-o",
+                output.str());
+  SmallVector<const char *> argv = {"ld.lld"};
+  for (const std::string &argument : arguments)
+    argv.push_back(argument.c_str());
+
+  std::string log;
+  raw_string_ostream os(log);
+  // lld keeps its state in globals.
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  if (lld::lldMain(argv, os, os, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    return createStringError("linking failed: " + StringRef(log).rtrim());
+  return Error::success();
+}
+
+Error nnc::mergeObjects(ArrayRef<std::string> objects, StringRef output) {
+  if (objects.size() == 1)
+    return errorCodeToError(sys::fs::rename(objects.front(), output));
+  return runLinker({"--relocatable"}, objects, output);
+}
+
+Error nnc::writeStaticLibrary(StringRef object, const Triple &triple,
+                              StringRef output) {
+  Expected<NewArchiveMember> member =
+      NewArchiveMember::getFile(object, /*Deterministic=*/true);
+  if (!member)
+    return member.takeError();
+  member->MemberName = sys::path::filename(object);
+  return writeArchive(output, *member, SymtabWritingMode::NormalSymtab,
+                      object::Archive::getDefaultKindForTriple(triple),
+                      /*Deterministic=*/true, /*Thin=*/false);
+}
+
+/// The parts of the C library that this process has loaded. Linking with those
+/// needs no development files.
+static std::vector<std::string> findSystemLibraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info *library, size_t, void *found) {
+        StringRef name = sys::path::filename(library->dlpi_name);
+        if (is_contained({"libc", "libm", "libdl", "libpthread", "libgcc_s"},
+                         name.split('.').first) ||
+            name.starts_with("ld-"))
+          static_cast<decltype(paths) *>(found)->push_back(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+Error nnc::linkSharedLibrary(ArrayRef<std::string> objects, StringRef prefix,
+                             nnc_target target, StringRef output) {
+  Expected<std::string> runtime =
+      findInstalled("lib/libnnc_runtime_standalone.a");
+  if (!runtime)
+    return runtime.takeError();
+  std::vector<std::string> inputs(objects.begin(), objects.end());
+  // The library exports the whole C API; a CPU model leaves out Vulkan's part.
+  if (target == NNC_TARGET_VULKAN)
+    inputs.emplace_back("--whole-archive");
+  append_values(inputs, *runtime, "--no-whole-archive", "--as-needed");
+  append_range(inputs, findSystemLibraries());
+  return runLinker(
+      {"--shared", "--no-undefined", "--gc-sections", "--eh-frame-hdr",
+       "--undefined=nnc_session_create",
+       ("--defsym=" NNC_LIBRARY_ENTRY "=" + prefix + "_model").str()},
+      inputs, output);
+}
+
+Expected<RuntimeFlags> nnc::getRuntimeFlags() {
+  Expected<std::string> headers = findInstalled("include");
+  if (!headers)
+    return headers.takeError();
+  Expected<std::string> libraries = findInstalled("lib");
+  if (!libraries)
+    return libraries.takeError();
+  RuntimeFlags flags = {{"-I" + *headers},
+                        {"-L" + *libraries, "-lnnc_runtime"}};
+#ifdef NNC_OPENMP_LIBRARY
+  flags.link.emplace_back("-l" NNC_OPENMP_LIBRARY);
+#endif
+  append_values(flags.link, "-lm", "-ldl", "-pthread");
+  return flags;
+}

@@ -1,0 +1,99 @@
+//===- Pipeline.cpp - The order of the passes -----------------------------===//
+
+#include "Pipeline.h"
+
+#include "nnc/CodeGen/CPU/CodeGen.h"
+#include "nnc/Transforms/Passes.h"
+
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+using namespace nnc;
+
+static void buildGraphPipeline(OpPassManager &pm,
+                               const CompileOptions &options) {}
+
+static void buildVariantPipeline(OpPassManager &pm,
+                                 const VariantCompiler &variant,
+                                 const CompileOptions &options) {
+  pm.addPass(nn::createLowerToStagesPass());
+  variant.buildKernelPipeline(pm);
+  pm.addPass(nn::createPlanMemoryPass({variant.getAlignment()}));
+}
+
+llvm::Expected<VariantCompilers>
+nnc::getVariants(const CompileOptions &options) {
+  if (options.target == TargetKind::Vulkan)
+    return llvm::createStringError("this copy of nnc was built without Vulkan");
+  return getCpuVariants(options);
+}
+
+void nnc::registerDialects(DialectRegistry &registry) {
+  registry.insert<nn::NNDialect, arith::ArithDialect, func::FuncDialect,
+                  math::MathDialect, scf::SCFDialect>();
+  nn::cpu::registerDialects(registry);
+}
+
+static LogicalResult run(ModuleOp model, const CompileOptions &options,
+                         function_ref<void(OpPassManager &)> build) {
+  PassManager pm(model.getContext(), func::FuncOp::getOperationName());
+  pm.enableVerifier(options.verifyEach);
+  build(pm);
+  return pm.run(nn::getModel(model));
+}
+
+LogicalResult nnc::simplifyGraph(ModuleOp model,
+                                 const CompileOptions &options) {
+  return run(model, options,
+             [&](OpPassManager &pm) { buildGraphPipeline(pm, options); });
+}
+
+LogicalResult nnc::formKernels(ModuleOp model, const VariantCompiler &variant,
+                               const CompileOptions &options) {
+  return run(model, options, [&](OpPassManager &pm) {
+    buildVariantPipeline(pm, variant, options);
+  });
+}
+
+namespace {
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<bool> vulkan{*this, "vulkan", llvm::cl::desc("Compile for Vulkan")};
+  Option<std::string> triple{*this, "triple", llvm::cl::desc("As in nnc")};
+  Option<std::string> cpu{*this, "cpu", llvm::cl::desc("As in nnc")};
+  Option<unsigned> pack{*this, "pack", llvm::cl::desc("As in nnc")};
+  Option<bool> reference{*this, "reference",
+                         llvm::cl::desc("Leave out every optimisation")};
+};
+} // namespace
+
+static LogicalResult
+buildWholePipeline(OpPassManager &pm, StringRef text,
+                   function_ref<LogicalResult(const Twine &)> fail) {
+  PipelineOptions parsed;
+  if (failed(parsed.parseFromString(text)))
+    return failure();
+  CompileOptions options;
+  options.target = parsed.vulkan ? TargetKind::Vulkan : TargetKind::CPU;
+  options.triple = parsed.triple;
+  options.cpus = {parsed.cpu};
+  options.pack = parsed.pack;
+  options.reference = parsed.reference;
+  llvm::Expected<VariantCompilers> variants = getVariants(options);
+  if (!variants)
+    return fail(llvm::toString(variants.takeError()));
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  buildGraphPipeline(function, options);
+  buildVariantPipeline(function, *variants->front(), options);
+  return success();
+}
+
+void nnc::registerPasses() {
+  nn::registerTransformsPasses();
+  nn::cpu::registerPasses();
+  registerPassPipeline(
+      "nn-pipeline", "From an imported graph to kernels with planned memory",
+      buildWholePipeline,
+      [](function_ref<void(const mlir::detail::PassOptions &)> handle) {
+        handle(PipelineOptions());
+      });
+}

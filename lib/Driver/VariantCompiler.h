@@ -1,0 +1,56 @@
+//===- VariantCompiler.h - What the driver asks of a target -----*- C++ -*-===//
+
+#ifndef NNC_DRIVER_VARIANTCOMPILER_H
+#define NNC_DRIVER_VARIANTCOMPILER_H
+
+#include "Descriptor.h"
+#include "Files.h"
+
+#include "nnc/Driver/Driver.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace nnc {
+
+/// What compiling the kernels of one variant gives.
+struct KernelCode {
+  std::vector<Descriptor::Kernel> kernels;
+  /// What must be linked with the descriptor: objects for ELF, and otherwise
+  /// LLVM bitcode, since lld cannot merge other objects into one.
+  std::vector<std::string> files;
+};
+
+/// Compiles a model for one instruction set or one set of GPU features.
+class VariantCompiler {
+public:
+  virtual ~VariantCompiler() = default;
+
+  /// The fields of `nnc_variant`.
+  virtual std::string getName() const = 0;
+  virtual std::string getFeatures() const = 0;
+  /// The multiple of bytes at which buffers and constants start.
+  virtual unsigned getAlignment() const = 0;
+
+  /// Adds the passes between `nn-lower-to-stages` and `nn-plan-memory`.
+  virtual void buildKernelPipeline(mlir::OpPassManager &pm) const = 0;
+
+  /// The names of the symbols and scratch files that this makes start with
+  /// `stem`. MLIR diagnostics are reported along with an error.
+  virtual llvm::Expected<KernelCode>
+  compileKernels(llvm::ArrayRef<mlir::nn::KernelOp> kernels,
+                 llvm::StringRef stem, const ScratchFolder &scratch) const = 0;
+
+  /// Prints the kernels at a stage after `Kernels`, if the target has it.
+  virtual llvm::Error printKernels(llvm::ArrayRef<mlir::nn::KernelOp> kernels,
+                                   EmitStage stage,
+                                   llvm::raw_ostream &os) const = 0;
+};
+
+/// The best variant first.
+using VariantCompilers = std::vector<std::unique_ptr<VariantCompiler>>;
+
+llvm::Expected<VariantCompilers> getCpuVariants(const CompileOptions &options);
+
+} // namespace nnc
+
+#endif // NNC_DRIVER_VARIANTCOMPILER_H
