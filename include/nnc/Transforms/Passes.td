@@ -7,6 +7,23 @@ include "mlir/Pass/PassBase.td"
 
 class NN_Pass<string name> : Pass<name, "::mlir::func::FuncOp">;
 
+def SimplifyPass : NN_Pass<"nn-simplify"> {
+  let summary = "Fold constants and remove what the graph does not need";
+  let description = [{
+    Ops on constants are evaluated, unless the result is much larger than what
+    it is made from. Broadcasts are never stored: they sink below elementwise
+    ops, and a splat moves into the body. A view of a large weight stays when
+    only contractions read it, since packing copies the weight anyway.
+
+    Constant scales and shifts after a convolution or matmul become scaled
+    weights and one bias, and a pad with zeros becomes part of the window that
+    sums over it. A division becomes a product only where that is exact.
+
+    Repeated and unused ops go. Each `nn.require` moves up to the last op that
+    sets one of its symbols.
+  }];
+}
+
 def LowerToStagesPass : NN_Pass<"nn-lower-to-stages"> {
   let summary = "Give each graph op its meaning as stages on storage";
   let description = [{

@@ -1,0 +1,216 @@
+//===- Contractions.cpp - Folding neighbours into conv, matmul and pool ---===//
+
+#include "Simplify.h"
+
+#include "nnc/Support/Ranges.h"
+
+#include "mlir/IR/Matchers.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::nn;
+
+/// Bounds the search from an elementwise op back to a contraction.
+static constexpr unsigned kMaxChain = 4;
+
+namespace {
+/// `x * scale + shift`, with a scale and a shift for each channel.
+class ChannelAffine {
+public:
+  ChannelAffine(unsigned axis, int64_t channels)
+      : scales(channels, 1), shifts(channels, 0), axis(axis) {}
+
+  /// Appends what `op` does to `input`; fails unless it has this form.
+  LogicalResult append(ElementwiseOp op, Value input);
+  /// Whether the chain is anything more than one bias.
+  bool isWorthFolding() const { return steps > 1 || isScaled; }
+
+  SmallVector<double> scales, shifts;
+  bool isScaled = false;
+
+private:
+  FailureOr<SmallVector<double>> getChannelValues(ElementwiseOp op,
+                                                  Value scalar) const;
+
+  unsigned axis, steps = 0;
+};
+} // namespace
+
+FailureOr<SmallVector<double>>
+ChannelAffine::getChannelValues(ElementwiseOp op, Value scalar) const {
+  if (FloatAttr constant; matchPattern(scalar, m_Constant(&constant)))
+    return SmallVector<double>(scales.size(), constant.getValueAsDouble());
+  auto argument = dyn_cast<BlockArgument>(scalar);
+  std::optional<KnownTensor> known;
+  if (argument)
+    known = KnownTensor::get(op.getInputs()[argument.getArgNumber()]);
+  Position position(op.getType().getRank());
+  if (!known || llvm::any_of(llvm::seq(position.size()), [&](unsigned other) {
+        return other != axis && known->variesAlong(other);
+      }))
+    return failure();
+  SmallVector<double> values;
+  for (; position[axis] < scales.size(); ++position[axis])
+    values.push_back((*known)[position].real);
+  return values;
+}
+
+LogicalResult ChannelAffine::append(ElementwiseOp op, Value input) {
+  Value current = op.getBody()->getArgument(llvm::find(op.getInputs(), input) -
+                                            op.getInputs().begin());
+  for (Operation &step : op.getBody()->without_terminator()) {
+    if (isa<arith::ConstantOp>(step))
+      continue;
+    if (!isa<arith::MulFOp, arith::AddFOp, arith::SubFOp>(step))
+      return failure();
+    Value lhs = step.getOperand(0), rhs = step.getOperand(1);
+    if (rhs == current && !isa<arith::SubFOp>(step))
+      std::swap(lhs, rhs);
+    FailureOr<SmallVector<double>> values = getChannelValues(op, rhs);
+    if (lhs != current || failed(values))
+      return failure();
+    for (auto [scale, shift, value] :
+         llvm::zip_equal(scales, shifts, *values)) {
+      if (isa<arith::MulFOp>(step)) {
+        scale *= value;
+        shift *= value;
+      } else {
+        shift += isa<arith::AddFOp>(step) ? value : -value;
+      }
+      if (!std::isfinite(static_cast<float>(scale)) ||
+          !std::isfinite(static_cast<float>(shift)))
+        return failure();
+    }
+    isScaled |= isa<arith::MulFOp>(step);
+    ++steps;
+    current = step.getResult(0);
+  }
+  return success(current == op.getBody()->back().getOperand(0));
+}
+
+/// `input` combined by `Op` with one of `values` for each index along `axis`.
+template <typename Op>
+static Value createChannelwise(OpBuilder &builder, Location loc, Value input,
+                               unsigned axis, ArrayRef<double> values) {
+  Tensor type = getTensorType(input);
+  Exprs shape(type.getRank(), 1);
+  shape[axis] = type.getDim(axis);
+  Value constant = createConstant(
+      builder, loc, type.withShape(shape), [&](MutableArrayRef<char> bytes) {
+        llvm::copy(values, reinterpret_cast<float *>(bytes.data()));
+      });
+  Value operand = BroadcastOp::create(builder, loc, type, constant);
+  return ElementwiseOp::create(
+      builder, loc, type, ValueRange{input, operand},
+      [](OpBuilder &b, Location loc, ValueRange scalars) -> Value {
+        return Op::create(b, loc, scalars[0], scalars[1]);
+      });
+}
+
+/// Whether `weights` are constant and nothing else reads them, so that a scaled
+/// copy takes their place in memory.
+static bool ownsConstant(Value weights) {
+  while (weights.hasOneUse() && isView(weights.getDefiningOp()))
+    weights = weights.getDefiningOp()->getOperand(0);
+  auto constant = weights.getDefiningOp<ConstantOp>();
+  // Inline constants are small, and CSE shares them.
+  return constant && constant.getType().getElementType().isF32() &&
+         (weights.hasOneUse() || isa<DenseElementsAttr>(constant.getValue()));
+}
+
+/// The input of `op` that is not known, if there is just one.
+static Value getVariableInput(ElementwiseOp op) {
+  auto variable = llvm::filter_to_vector(
+      op.getInputs(), [](Value input) { return !KnownTensor::get(input); });
+  return variable.size() == 1 ? variable.front() : nullptr;
+}
+
+/// Turns the constant scales and shifts after a contraction into scaled weights
+/// and one bias. Elsewhere they stay, since `(x - mean) * scale` is more exact
+/// than its expansion.
+static LogicalResult foldChannelAffine(ElementwiseOp last,
+                                       PatternRewriter &rewriter) {
+  Tensor type = last.getType();
+  SmallVector<std::pair<ElementwiseOp, Value>, kMaxChain> chain;
+  Operation *producer = last;
+  while (auto op = dyn_cast_if_present<ElementwiseOp>(producer)) {
+    Value input = getVariableInput(op);
+    if (!input || !input.hasOneUse() || input.getType() != type ||
+        chain.size() == kMaxChain)
+      return failure();
+    chain.emplace_back(op, input);
+    producer = input.getDefiningOp();
+  }
+  if (!isa_and_present<ConvOp, MatMulOp>(producer) ||
+      !type.getElementType().isF32())
+    return failure();
+
+  bool isConv = isa<ConvOp>(producer);
+  unsigned axis = isConv ? 1 : type.getRank() - 1;
+  std::optional<KnownTensor> weights =
+      KnownTensor::get(producer->getOperand(1));
+  std::optional<int64_t> channels = type.getDim(axis).getConstant();
+  if (!weights || !channels || *channels > weights->getNumStored())
+    return failure();
+  ChannelAffine affine(axis, *channels);
+  for (auto [op, input] : llvm::reverse(chain))
+    if (failed(affine.append(op, input)))
+      return failure();
+  if (!affine.isWorthFolding() ||
+      (affine.isScaled && !ownsConstant(producer->getOperand(1))))
+    return failure();
+
+  if (affine.isScaled) {
+    OpBuilder::InsertionGuard guard(rewriter);
+    rewriter.setInsertionPoint(producer);
+    Value scaled = createChannelwise<arith::MulFOp>(
+        rewriter, producer->getLoc(), producer->getOperand(1),
+        isConv ? 0 : axis, affine.scales);
+    rewriter.modifyOpInPlace(producer,
+                             [&] { producer->setOperand(1, scaled); });
+  }
+  rewriter.replaceOp(last, createChannelwise<arith::AddFOp>(
+                               rewriter, last.getLoc(), producer->getResult(0),
+                               axis, affine.shifts));
+  for (auto [op, input] : llvm::drop_begin(chain))
+    rewriter.eraseOp(op);
+  return success();
+}
+
+/// A sum leaves out what is outside its input, which is the same as adding
+/// zeros. A pad that crops hides elements that a window would then see.
+template <typename Op>
+static LogicalResult foldZeroPad(Op op, PatternRewriter &rewriter) {
+  if constexpr (std::is_same_v<Op, PoolOp>)
+    if (op.getCombiner() != Combiner::Add)
+      return failure();
+  auto pad = op.getInput().template getDefiningOp<PadOp>();
+  if (!pad)
+    return failure();
+  std::optional<KnownTensor> fill = KnownTensor::get(pad.getFill());
+  if (!fill || (*fill)[{}].integer != 0)
+    return failure();
+
+  Exprs pads(op.getPads());
+  for (auto [axis, low, from, to] :
+       llvm::enumerate(pad.getLow(), getShape(pad.getInput()), getShape(pad))) {
+    if (axis < 2 ? low != 0 || from != to
+                 : !Ranges().isNonNegative(low) ||
+                       !Ranges().isNonNegative(to - from - low))
+      return failure();
+    if (axis >= 2)
+      pads[axis - 2] += low;
+  }
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().assign(pad.getInput());
+    op.setPads(pads);
+  });
+  return success();
+}
+
+void nn::populateContractionPatterns(RewritePatternSet &patterns) {
+  patterns.add(foldChannelAffine);
+  patterns.add(foldZeroPad<ConvOp>);
+  patterns.add(foldZeroPad<PoolOp>);
+}

@@ -1,0 +1,121 @@
+//===- Elementwise.cpp - Simplifying elementwise ops and their bodies -----===//
+
+#include "Simplify.h"
+
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+
+static bool canFail(ElementwiseOp op) { return !op.getOps<AssertOp>().empty(); }
+
+/// Drops the inputs that are unused, repeated, or a splat, which becomes a
+/// constant in the body.
+static LogicalResult dropInputs(ElementwiseOp op, PatternRewriter &rewriter) {
+  Block *body = op.getBody();
+  SmallVector<Value> kept, keptArguments;
+  llvm::BitVector dropped(body->getNumArguments());
+  rewriter.setInsertionPointToStart(body);
+  for (auto [input, argument] :
+       llvm::zip_equal(op.getInputs(), body->getArguments())) {
+    std::optional<KnownTensor> known = KnownTensor::get(input);
+    TypedAttr splat = known ? known->getSplat() : nullptr;
+    if (splat) {
+      rewriter.replaceAllUsesWith(
+          argument, arith::ConstantOp::create(rewriter, op.getLoc(), splat));
+    } else if (auto *same = llvm::find(kept, input); same != kept.end()) {
+      rewriter.replaceAllUsesWith(argument, keptArguments[same - kept.begin()]);
+    } else if (!argument.use_empty()) {
+      kept.push_back(input);
+      keptArguments.push_back(argument);
+      continue;
+    }
+    dropped.set(argument.getArgNumber());
+  }
+  if (dropped.none())
+    return failure();
+  // A new op, so that the driver looks at the inputs that the old one leaves.
+  rewriter.setInsertionPoint(op);
+  body->eraseArguments(dropped);
+  auto replacement =
+      ElementwiseOp::create(rewriter, op.getLoc(), op.getType(), kept);
+  replacement.getBodyRegion().takeBody(op.getBodyRegion());
+  rewriter.replaceOp(op, replacement);
+  return success();
+}
+
+static LogicalResult removeIdentity(ElementwiseOp op,
+                                    PatternRewriter &rewriter) {
+  auto yielded = dyn_cast<BlockArgument>(op.getBody()->back().getOperand(0));
+  if (!yielded || canFail(op))
+    return failure();
+  Value input = op.getInputs()[yielded.getArgNumber()];
+  if (input.getType() != op.getType())
+    return failure();
+  rewriter.replaceOp(op, input);
+  return success();
+}
+
+/// Computes once what all inputs repeat, and broadcasts the result.
+static LogicalResult sinkBroadcasts(ElementwiseOp op,
+                                    PatternRewriter &rewriter) {
+  Tensor type = op.getType();
+  Exprs shape(type.getRank(), 1);
+  SmallVector<Value> sources;
+  for (Value input : op.getInputs()) {
+    auto broadcast = input.getDefiningOp<BroadcastOp>();
+    if (!broadcast)
+      return failure();
+    sources.push_back(broadcast.getInput());
+    for (auto [extent, from, to] :
+         llvm::zip_equal(shape, getShape(sources.back()), type.getShape()))
+      if (from != 1)
+        extent = to;
+  }
+  // An op on no elements must not fail.
+  if (ArrayRef(shape) == type.getShape() ||
+      (canFail(op) && type.getNumElements().getConstant().value_or(0) == 0))
+    return failure();
+
+  for (Value &source : sources)
+    source =
+        BroadcastOp::create(rewriter, source.getLoc(),
+                            getTensorType(source).withShape(shape), source);
+  auto smaller = ElementwiseOp::create(rewriter, op.getLoc(),
+                                       type.withShape(shape), sources);
+  smaller.getBodyRegion().takeBody(op.getBodyRegion());
+  rewriter.replaceOpWithNewOp<BroadcastOp>(op, type, smaller);
+  return success();
+}
+
+/// Of all sums, this changes only `-0 + 0`, and only in its sign.
+static LogicalResult removeZeroAddend(arith::AddFOp op,
+                                      PatternRewriter &rewriter) {
+  if (!matchPattern(op.getRhs(), m_AnyZeroFloat()))
+    return failure();
+  rewriter.replaceOp(op, op.getLhs());
+  return success();
+}
+
+static LogicalResult multiplyByExactInverse(arith::DivFOp op,
+                                            PatternRewriter &rewriter) {
+  APFloat divisor(0.0), inverse(0.0);
+  if (!matchPattern(op.getRhs(), m_ConstantFloat(&divisor)) ||
+      !divisor.getExactInverse(&inverse))
+    return failure();
+  Value factor = arith::ConstantOp::create(
+      rewriter, op.getLoc(), rewriter.getFloatAttr(op.getType(), inverse));
+  rewriter.replaceOpWithNewOp<arith::MulFOp>(op, op.getLhs(), factor);
+  return success();
+}
+
+void nn::populateElementwisePatterns(RewritePatternSet &patterns) {
+  patterns.add(dropInputs, /*benefit=*/4);
+  patterns.add(removeIdentity, /*benefit=*/3);
+  patterns.add(sinkBroadcasts, /*benefit=*/3);
+  patterns.add(removeZeroAddend);
+  patterns.add(multiplyByExactInverse);
+  // Small constant powers become products and roots.
+  populateMathAlgebraicSimplificationPatterns(patterns);
+}
