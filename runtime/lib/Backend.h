@@ -3,7 +3,7 @@
 // A session checks arguments and steps through the host program; a backend owns
 // the blocks of memory and runs kernels. One run is:
 //
-//   for each input:  borrow, or reserve and map; then upload
+//   for each input:  borrow; or reserve, and then write, or map and upload
 //   enter { reserve, launch, read and swap, as the program says }
 //   for each output: download
 //   submit, wait
@@ -42,10 +42,14 @@ public:
   virtual bool borrow(nnc_block block, void *data) = 0;
   /// Returns the host's view of a reserved input or output.
   virtual void *map(nnc_block block) = 0;
+  /// Fails if an input or output is in memory that the host cannot see.
+  virtual nnc_status checkMappable(nnc_block block) const = 0;
   /// Exchanges the memory of two reserved blocks: an input and an output, or
   /// two that follow the arena.
   virtual void swap(nnc_block first, nnc_block second) = 0;
 
+  /// Copies to a reserved input, whose host view need not see it, and uploads.
+  virtual nnc_status write(nnc_block block, const void *data, size_t bytes) = 0;
   /// Makes what the host wrote to an input visible to later launches.
   virtual nnc_status upload(nnc_block block, uint64_t bytes) = 0;
   /// Makes what launches wrote to an output visible to the host after wait.
@@ -84,6 +88,9 @@ nnc_status reportFault(int32_t fault, const nnc_launch &launch);
 /// Returns the backend of a session, for calls that are specific to one.
 Backend &getBackend(nnc_session &session);
 const nnc_model &getModel(const nnc_session &session);
+/// Makes the session forget the value of an input or output whose memory is
+/// about to be replaced.
+nnc_status releasePort(nnc_session *session, bool isInput, size_t index);
 
 } // namespace nnc::runtime
 

@@ -132,6 +132,7 @@ nnc_status Ports::bindHeld(Input &input) {
 
 nnc_status Ports::bindGiven(Input &input, const nnc_tensor &tensor) {
   const char *name = input.info->name;
+  NNC_TRY(backend->checkMappable(input.block));
   input.isHeld = input.isStale = false;
   NNC_TRY(setShape(input, tensor.shape, tensor.rank));
   if (!tensor.data && input.size)
@@ -156,9 +157,7 @@ nnc_status Ports::bindGiven(Input &input, const nnc_tensor &tensor) {
     return NNC_OK;
   }
   NNC_TRY(hold(input));
-  if (input.size && input.data != tensor.data)
-    memmove(const_cast<void *>(input.data), tensor.data, input.size);
-  return backend->upload(input.block, input.size);
+  return backend->write(input.block, tensor.data, input.size);
 }
 
 nnc_status Ports::bind(const nnc_tensor *tensors, const nnc_buffer *buffers) {
@@ -172,6 +171,8 @@ nnc_status Ports::bind(const nnc_tensor *tensors, const nnc_buffer *buffers) {
     auto isOverwritten = [&](const Input &input) {
       return overlap(buffer.data, buffer.capacity, input.data, input.size);
     };
+    if (buffer.data)
+      NNC_TRY(backend->checkMappable(output.block));
     output.buffer = buffer;
     output.data = nullptr;
     output.borrowed =
@@ -301,6 +302,8 @@ nnc_status Ports::feedBack(size_t outputIndex, size_t inputIndex) {
     return nnc_fail(NNC_INVALID_ARGUMENT,
                     "output '%s' and input '%s' differ in type or shape",
                     from.name, to.name);
+  NNC_TRY(backend->checkMappable(input.block));
+  NNC_TRY(backend->checkMappable(output.block));
   NNC_TRY(resetState(input));
   input.source = &output;
   output.isFedBack = true;
@@ -315,6 +318,17 @@ nnc_status Ports::resetState(Input &input) {
   if (input.size)
     memset(const_cast<void *>(input.data), 0, input.size);
   input.isHeld = true;
+  return NNC_OK;
+}
+
+nnc_status Ports::release(bool isInput, size_t index) {
+  if (isInput ? inputs[index].source != nullptr : outputs[index].isFedBack)
+    return nnc_fail(NNC_INVALID_ARGUMENT, "'%s' is fed back",
+                    (isInput ? inputs[index].info : outputs[index].info)->name);
+  if (isInput)
+    inputs[index].isHeld = false;
+  else
+    outputs[index].data = nullptr;
   return NNC_OK;
 }
 

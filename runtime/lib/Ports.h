@@ -33,6 +33,8 @@ public:
                             void *&data);
   nnc_status feedBack(size_t output, size_t input);
   nnc_status resetState();
+  /// Forgets a port's value. Fails if it is fed back.
+  nnc_status release(bool isInput, size_t index);
 
   /// Writes text such as "x: 1x3x8x8, y: 4".
   void printInputShapes(char (&text)[maxMessageBytes]) const;

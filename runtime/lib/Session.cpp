@@ -93,6 +93,15 @@ static nnc_status checkCount(const void *array, size_t given, uint32_t count,
                   given, kind, count);
 }
 
+nnc_status nnc::runtime::releasePort(nnc_session *session, bool isInput,
+                                     size_t index) {
+  NNC_TRY(checkIdle(session));
+  const nnc_model &model = session->model;
+  NNC_TRY(isInput ? checkIndex(index, model.input_count, "input")
+                  : checkIndex(index, model.output_count, "output"));
+  return session->ports.release(isInput, index);
+}
+
 nnc_status nnc_session_create(const nnc_model *model, const nnc_options *given,
                               nnc_session **session) {
   NNC_TRY(checkPointer(session, "the place for the session"));

@@ -77,6 +77,7 @@ typedef struct nnc_kernel {
 |*   float16  float64  int8  int16  int64     arithmetic
 |*   storage8  storage16                      narrow types in buffers
 |*   int-dot  bfloat16  memory-model          the KHR extensions of those names
+|*   subgroup-types  bfloat16-matrix          narrow types in those operations
 |*   rte16          float controls: RoundingModeRTE and DenormPreserve, 16 bits
 |*   special32      float controls: SignedZeroInfNanPreserve, 32 bits
 |*   subgroup-arithmetic  subgroup-shuffle  subgroup-ballot  subgroup-vote

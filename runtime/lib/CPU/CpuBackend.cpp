@@ -44,6 +44,7 @@ public:
     return true;
   }
   void *map(nnc_block block) override { return bases[block]; }
+  nnc_status checkMappable(nnc_block) const override { return NNC_OK; }
   void swap(nnc_block first, nnc_block second) override {
     std::swap(bases[first], bases[second]);
     std::swap(allocations[first].data, allocations[second].data);
@@ -56,6 +57,12 @@ public:
   nnc_status read(nnc_block block, uint64_t offset, size_t bytes,
                   void *result) override {
     memcpy(result, bases[block] + offset, bytes);
+    return NNC_OK;
+  }
+
+  nnc_status write(nnc_block block, const void *data, size_t bytes) override {
+    if (bytes && data != bases[block])
+      memmove(bases[block], data, bytes);
     return NNC_OK;
   }
 
