@@ -3,7 +3,7 @@
 #ifndef NNC_DRIVER_COMPILATION_H
 #define NNC_DRIVER_COMPILATION_H
 
-#include "Files.h"
+#include "nnc/Driver/Files.h"
 
 #include "nnc/Driver/Driver.h"
 

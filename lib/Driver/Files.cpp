@@ -1,6 +1,6 @@
 //===- Files.cpp - Scratch files, and outputs made all at once ------------===//
 
-#include "Files.h"
+#include "nnc/Driver/Files.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"

@@ -2,7 +2,7 @@
 
 #include "Linker.h"
 
-#include "Files.h"
+#include "nnc/Driver/Files.h"
 
 #include "nnc/Driver/Driver.h"
 

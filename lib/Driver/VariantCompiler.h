@@ -4,7 +4,7 @@
 #define NNC_DRIVER_VARIANTCOMPILER_H
 
 #include "Descriptor.h"
-#include "Files.h"
+#include "nnc/Driver/Files.h"
 
 #include "nnc/Driver/Driver.h"
 

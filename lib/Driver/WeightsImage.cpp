@@ -2,7 +2,7 @@
 
 #include "WeightsImage.h"
 
-#include "Files.h"
+#include "nnc/Driver/Files.h"
 
 #include "nnc/Dialect/Constants.h"
 #include "nnc/model.h"

@@ -1,0 +1,16 @@
+find_library(NNC_STB_LIBRARY libstb.a REQUIRED)
+
+set(LLVM_TABLEGEN_EXE llvm-tblgen)
+set(LLVM_TARGET_DEFINITIONS Options.td)
+tablegen(LLVM Options.inc -gen-opt-parser-defs
+  EXTRA_INCLUDES ${LLVM_INCLUDE_DIRS})
+
+nnc_add_tool(nnc NNCDriver ${NNC_STB_LIBRARY})
+target_sources(nnc PRIVATE ${TABLEGEN_OUTPUT})
+target_include_directories(nnc PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(nnc.cpp PROPERTIES
+  COMPILE_DEFINITIONS NNC_VERSION="${PROJECT_VERSION}")
+
+if(NOT TARGET NNCImport)
+  target_link_options(nnc PRIVATE LINKER:--warn-unresolved-symbols,-z,lazy)
+endif()

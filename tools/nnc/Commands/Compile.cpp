@@ -1,0 +1,104 @@
+//===- Compile.cpp - nnc compile ------------------------------------------===//
+
+#include "Commands/Commands.h"
+#include "Flags.h"
+#include "Progress.h"
+#include "Session.h"
+#include "Units.h"
+
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+using namespace nnc;
+using namespace nnc::tool;
+
+static void printSummary(const CompileSummary &summary, StringRef output,
+                         double seconds, raw_ostream &os) {
+  os << "Wrote " << output;
+  if (!summary.weightsPath.empty())
+    os << ", " << summary.weightsPath;
+  os << formatv(" and {0} in {1:f1} s: {2}, {3} of weights", summary.headerPath,
+                seconds, formatCount(summary.launches, "kernel"),
+                formatQuantity(summary.weightBytes, "B"));
+  if (summary.scratchBytes)
+    os << ", " << formatQuantity(*summary.scratchBytes, "B") << " of scratch";
+
+  os << ".\nLink with: cc app.c ";
+  if (StringRef folder = sys::path::parent_path(output); !folder.empty()) {
+    sys::printArg(os, ("-I" + folder).str(), /*Quote=*/false);
+    os << " ";
+  } else if (isLibrary(output)) {
+    os << "./";
+  }
+  sys::printArg(os, output, /*Quote=*/false);
+  os << " $(nnc config --cflags" << (isLibrary(output) ? "" : " --libs")
+     << ")\n";
+}
+
+/// A make rule for `output`, with one of the model's files on each line.
+static std::string formatDependencies(StringRef output, mlir::ModuleOp model) {
+  std::string rule;
+  auto appendPath = [&](StringRef path) {
+    for (char c : path) {
+      if (StringRef(" #$").contains(c))
+        rule += c == '$' ? '$' : '\\';
+      rule += c;
+    }
+  };
+  appendPath(output);
+  rule += ":";
+  if (auto sources = model->getAttrOfType<mlir::ArrayAttr>("nn.sources"))
+    for (StringRef source : sources.getAsValueRange<mlir::StringAttr>()) {
+      rule += " \\\n  ";
+      appendPath(source);
+    }
+  return rule + "\n";
+}
+
+Error tool::compileCommand(const Arguments &args) {
+  Clock::time_point start = Clock::now();
+  StringRef path = args.getOperand("a model");
+  std::optional<EmitStage> stage =
+      args.getChoice<EmitStage>(OPT_emit, {{"nn", EmitStage::NN},
+                                           {"kernels", EmitStage::Kernels},
+                                           {"llvm", EmitStage::LLVM},
+                                           {"asm", EmitStage::Assembly},
+                                           {"spirv", EmitStage::SPIRV}});
+  std::string output = args.has(OPT_o) ? args.get(OPT_o).str()
+                       : stage         ? "-"
+                                       : sys::path::stem(path).str() + ".o";
+  if (sys::fs::equivalent(path, output))
+    return createFileError(
+        output, createStringError("the output would replace the model"));
+  Expected<CompileOptions> options = getCompileOptions(args);
+  if (!options)
+    return options.takeError();
+
+  std::optional<Progress> progress;
+  if (!stage && !args.has(OPT_quiet))
+    progress.emplace(*options);
+  std::unique_ptr<mlir::MLIRContext> context = createContext();
+  Expected<Model> model = loadModel(*context, path, *options);
+  if (!model)
+    return model.takeError();
+  if (stage)
+    return writeToOutput(output, [&](raw_ostream &os) {
+      return emit(std::move(*model), *options, *stage, os);
+    });
+
+  if (args.has(OPT_depfile))
+    if (Error error =
+            writeToOutput(args.get(OPT_depfile), [&](raw_ostream &os) {
+              os << formatDependencies(output, **model);
+              return Error::success();
+            }))
+      return error;
+
+  Expected<CompileSummary> summary =
+      compile(std::move(*model), *options, output);
+  progress.reset();
+  if (summary && !args.has(OPT_quiet))
+    printSummary(*summary, output, secondsSince(start), errs());
+  return summary.takeError();
+}

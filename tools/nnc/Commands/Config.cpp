@@ -1,0 +1,25 @@
+//===- Config.cpp - nnc config --------------------------------------------===//
+
+#include "Commands/Commands.h"
+
+#include "nnc/Driver/Driver.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+using namespace nnc;
+
+Error tool::configCommand(const Arguments &args) {
+  if (!args.has(OPT_cflags) && !args.has(OPT_libs))
+    usageError("give --cflags, --libs or both");
+  Expected<RuntimeFlags> flags = getRuntimeFlags();
+  if (!flags)
+    return flags.takeError();
+  std::vector<std::string> words;
+  if (args.has(OPT_cflags))
+    append_range(words, flags->compile);
+  if (args.has(OPT_libs))
+    append_range(words, flags->link);
+  outs() << join(words, " ") << "\n";
+  return Error::success();
+}

@@ -1,0 +1,196 @@
+//===- Inspect.cpp - nnc inspect ------------------------------------------===//
+
+#include "Commands/Commands.h"
+#include "Flags.h"
+#include "KernelGraph.h"
+#include "Progress.h"
+#include "Session.h"
+#include "Units.h"
+
+#include "nnc/CodeGen/Common/HostProgram.h"
+#include "nnc/Driver/Files.h"
+#include "nnc/model.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace llvm;
+using namespace nnc;
+using namespace nnc::tool;
+
+namespace nn = mlir::nn;
+
+namespace {
+struct Port {
+  std::string name;
+  nnc_dtype dtype;
+  /// A number, or a dynamic dimension's name.
+  std::vector<json::Value> shape;
+};
+
+struct Report {
+  std::vector<Port> inputs, outputs;
+  /// Known for a MODEL only.
+  std::map<std::string, int64_t> operators;
+  std::optional<uint64_t> flops, scratchBytes;
+  /// Known for a LIB only.
+  std::vector<std::string> variants;
+  uint64_t weightBytes = 0, kernels = 0;
+};
+
+json::Value toJSON(const Port &port) {
+  return json::Object{{"name", port.name},
+                      {"dtype", nnc_dtype_name(port.dtype)},
+                      {"shape", json::Array(port.shape)}};
+}
+} // namespace
+
+static Port describePort(const nnc_tensor_info &info) {
+  Port port{info.name, info.dtype, {}};
+  for (auto [axis, extent] : enumerate(getShape(info)))
+    port.shape.push_back(extent == NNC_DYNAMIC
+                             ? json::Value(std::string(info.dim_names[axis]))
+                             : extent);
+  return port;
+}
+
+static Expected<Report> inspectLibrary(StringRef path) {
+  Expected<Library> library = Library::open(path);
+  if (!library)
+    return library.takeError();
+  const nnc_model *model = library->getModel();
+  Report report;
+  for (const nnc_tensor_info &info : getInputs(model))
+    report.inputs.push_back(describePort(info));
+  for (const nnc_tensor_info &info : getOutputs(model))
+    report.outputs.push_back(describePort(info));
+  for (const auto &variant : ArrayRef(model->variants, model->variant_count))
+    report.variants.emplace_back(variant.name);
+  report.weightBytes = model->weights_size;
+  report.kernels = model->variants->launch_count;
+  return report;
+}
+
+static Port describePort(mlir::Attribute name, mlir::Type type) {
+  auto tensor = cast<nn::Tensor>(type);
+  auto text = dyn_cast_if_present<mlir::StringAttr>(name);
+  Port port{text ? text.str() : "", nn::getDType(tensor.getElementType()), {}};
+  for (const nn::Expr &extent : tensor.getShape()) {
+    if (std::optional<int64_t> constant = extent.getConstant()) {
+      port.shape.emplace_back(*constant);
+      continue;
+    }
+    std::string formula = formatv("{0}", extent);
+    erase(formula, '@');
+    port.shape.emplace_back(formula);
+  }
+  return port;
+}
+
+static Report describeGraph(mlir::ModuleOp module) {
+  Report report;
+  mlir::func::FuncOp model = nn::getModel(module);
+  StringRef name = nn::NNDialect::kNameAttr;
+  for (auto [index, type] : enumerate(model.getArgumentTypes()))
+    report.inputs.push_back(describePort(model.getArgAttr(index, name), type));
+  for (auto [index, type] : enumerate(model.getResultTypes()))
+    report.outputs.push_back(
+        describePort(model.getResultAttr(index, name), type));
+  if (auto counts = module->getAttrOfType<mlir::DictionaryAttr>("nn.operators"))
+    for (mlir::NamedAttribute count : counts)
+      report.operators[count.getName().str()] =
+          cast<mlir::IntegerAttr>(count.getValue()).getInt();
+  return report;
+}
+
+/// Compiles the model, since only that tells its kernels and memory.
+static Expected<Report> inspectModel(Model model, CompileOptions options) {
+  Report report = describeGraph(*model);
+  Expected<ScratchFolder> scratch = ScratchFolder::create();
+  if (!scratch)
+    return scratch.takeError();
+  Progress progress(options);
+  Expected<CompileSummary> summary =
+      compile(std::move(model), options, scratch->getPath("model.o"));
+  if (!summary)
+    return summary.takeError();
+  report.flops = summary->flops;
+  report.scratchBytes = summary->scratchBytes;
+  report.weightBytes = summary->weightBytes;
+  report.kernels = summary->launches;
+  return report;
+}
+
+static void printPorts(StringRef title, ArrayRef<Port> ports) {
+  outs() << title << "\n";
+  for (const Port &port : ports) {
+    outs() << "  " << port.name << ": " << nnc_dtype_name(port.dtype) << "[";
+    interleaveComma(port.shape, outs(), [](const json::Value &extent) {
+      if (std::optional<StringRef> name = extent.getAsString())
+        outs() << *name;
+      else
+        outs() << extent;
+    });
+    outs() << "]\n";
+  }
+}
+
+static void printText(const Report &report) {
+  printPorts("Inputs", report.inputs);
+  printPorts("Outputs", report.outputs);
+  if (!report.operators.empty())
+    outs() << "Operators\n";
+  for (const auto &[name, count] : report.operators)
+    outs() << "  " << name << ": " << count << "\n";
+  if (!report.variants.empty())
+    outs() << "Variants: " << join(report.variants, ", ") << "\n";
+  outs() << "Kernels: " << report.kernels << "\n";
+  if (report.flops)
+    outs() << "Work: " << formatQuantity(*report.flops, "FLOP") << "\n";
+  outs() << "Weights: " << formatQuantity(report.weightBytes, "B") << "\n";
+  if (report.scratchBytes)
+    outs() << "Scratch: " << formatQuantity(*report.scratchBytes, "B") << "\n";
+  else if (report.variants.empty())
+    outs() << "Work and scratch depend on the inputs; try --shape or --dim.\n";
+}
+
+static void printJSON(const Report &report) {
+  json::Object operators;
+  for (const auto &[name, count] : report.operators)
+    operators[name] = count;
+  outs() << formatv("{0:2}\n", json::Value(json::Object{
+                                   {"inputs", report.inputs},
+                                   {"outputs", report.outputs},
+                                   {"operators", std::move(operators)},
+                                   {"variants", report.variants},
+                                   {"kernels", report.kernels},
+                                   {"flops", report.flops},
+                                   {"weight_bytes", report.weightBytes},
+                                   {"scratch_bytes", report.scratchBytes}}));
+}
+
+static Error print(Expected<Report> report, const Arguments &args) {
+  if (report)
+    (args.has(OPT_json) ? printJSON : printText)(*report);
+  return report.takeError();
+}
+
+Error tool::inspectCommand(const Arguments &args) {
+  StringRef path = args.getOperand("a model or library");
+  if (isLibrary(path) && args.has(OPT_graph))
+    usageError("--graph needs a model, not a compiled library");
+  if (isLibrary(path))
+    return print(inspectLibrary(path), args);
+
+  Expected<CompileOptions> options = getCompileOptions(args);
+  if (!options)
+    return options.takeError();
+  std::unique_ptr<mlir::MLIRContext> context = createContext();
+  Expected<Model> model = loadModel(*context, path, *options);
+  if (!model)
+    return model.takeError();
+  if (!args.has(OPT_graph))
+    return print(inspectModel(std::move(*model), *options), args);
+  if (Error error = lowerToKernels(**model, *options))
+    return error;
+  return drawKernels(**model, args.get(OPT_graph));
+}

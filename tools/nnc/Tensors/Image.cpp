@@ -1,0 +1,150 @@
+//===- Image.cpp - Pictures as input tensors ------------------------------===//
+
+#include "Tensors/Formats.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <stb/stb_image.h>
+#include <stb/stb_image_resize.h>
+
+using namespace llvm;
+using namespace nnc;
+using namespace nnc::tool;
+
+namespace {
+/// Which axes of an input hold what. The width follows the height.
+struct ImageAxes {
+  std::optional<size_t> channel;
+  size_t height;
+};
+
+/// Rows of interleaved channels.
+struct Pixels {
+  int width = 0, height = 0, channels = 0;
+  std::vector<stbi_uc> values;
+};
+} // namespace
+
+static constexpr int64_t maxPixels = 1 << 28;
+
+static std::optional<ImageAxes> findAxes(ArrayRef<int64_t> shape) {
+  size_t rank = shape.size();
+  auto holdsChannels = [&](size_t axis) {
+    return shape[axis] == 1 || shape[axis] == 3 || shape[axis] == 4;
+  };
+  if (rank == 2)
+    return ImageAxes{std::nullopt, 0};
+  if (rank != 3 && (rank != 4 || shape[0] > 1))
+    return std::nullopt;
+  if (holdsChannels(rank - 3))
+    return ImageAxes{rank - 3, rank - 2};
+  if (holdsChannels(rank - 1))
+    return ImageAxes{rank - 1, rank - 3};
+  return std::nullopt;
+}
+
+static Expected<Pixels> decode(StringRef contents, int channels) {
+  Pixels pixels;
+  pixels.channels = channels;
+  int size = std::min<size_t>(contents.size(), INT_MAX), stored = 0;
+  std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> values(
+      stbi_load_from_memory(contents.bytes_begin(), size, &pixels.width,
+                            &pixels.height, &stored, channels),
+      stbi_image_free);
+  if (!values)
+    return createStringError("cannot decode the image: %s",
+                             stbi_failure_reason());
+  size_t count = static_cast<size_t>(pixels.width) * pixels.height * channels;
+  pixels.values.assign(values.get(), values.get() + count);
+  return pixels;
+}
+
+static Error resize(Pixels &pixels, int64_t height, int64_t width) {
+  height = height == NNC_DYNAMIC ? pixels.height : height;
+  width = width == NNC_DYNAMIC ? pixels.width : width;
+  if (height == pixels.height && width == pixels.width)
+    return Error::success();
+  if (height < 1 || width < 1 || height > maxPixels / width)
+    return createStringError(
+        formatv("cannot resize the image to {0}x{1}", height, width));
+  Pixels resized{static_cast<int>(width), static_cast<int>(height),
+                 pixels.channels,
+                 std::vector<stbi_uc>(height * width * pixels.channels)};
+  if (!stbir_resize_uint8_generic(
+          pixels.values.data(), pixels.width, pixels.height, 0,
+          resized.values.data(), resized.width, resized.height, 0,
+          pixels.channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
+          STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr))
+    return createStringError("no memory to resize the image");
+  pixels = std::move(resized);
+  return Error::success();
+}
+
+static Expected<HostTensor> parseImage(StringRef contents, nnc_dtype dtype,
+                                       ArrayRef<int64_t> declared,
+                                       const ImageOptions &options) {
+  std::optional<ImageAxes> axes = findAxes(declared);
+  if (!axes)
+    return createStringError("the model takes " + formatType(dtype, declared) +
+                             ", which is not one image of 1, 3 or 4 channels");
+  size_t channels = axes->channel ? declared[*axes->channel] : 1;
+  for (size_t count : {options.mean.size(), options.deviation.size()})
+    if (count != 1 && count != channels)
+      return createStringError(
+          formatv("--mean and --std take one value, or one for each of the "
+                  "{0} channels",
+                  channels));
+  Expected<Pixels> pixels = decode(contents, channels);
+  if (!pixels)
+    return pixels.takeError();
+  if (Error error =
+          resize(*pixels, declared[axes->height], declared[axes->height + 1]))
+    return error;
+
+  SmallVector<int64_t> shape(declared.size(), 1);
+  shape[axes->channel.value_or(0)] = channels;
+  shape[axes->height] = pixels->height;
+  shape[axes->height + 1] = pixels->width;
+  Expected<HostTensor> tensor = HostTensor::zeros(dtype, shape);
+  if (!tensor)
+    return tensor;
+
+  size_t area = pixels->values.size() / channels;
+  bool planar = axes->channel < axes->height;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    bool mirrored = options.bgr && channels >= 3 && channel < 3;
+    size_t source = mirrored ? 2 - channel : channel;
+    double mean = options.mean[channel % options.mean.size()];
+    double deviation = options.deviation[channel % options.deviation.size()];
+    for (size_t pixel = 0; pixel < area; ++pixel) {
+      double value = pixels->values[pixel * channels + source];
+      if (tensor->isFloat())
+        value = (value / 255 - mean) / deviation;
+      if (!tensor->set(planar ? channel * area + pixel
+                              : pixel * channels + channel,
+                       value))
+        return createStringError("%s cannot hold the pixel value %g",
+                                 nnc_dtype_name(dtype), value);
+    }
+  }
+  return tensor;
+}
+
+bool tool::isImageFile(StringRef path) {
+  return is_contained({".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm"},
+                      sys::path::extension(path).lower());
+}
+
+Expected<HostTensor> tool::readImage(StringRef path, nnc_dtype dtype,
+                                     ArrayRef<int64_t> shape,
+                                     const ImageOptions &options) {
+  auto file = readFile(path);
+  if (!file)
+    return file.takeError();
+  Expected<HostTensor> tensor =
+      parseImage((*file)->getBuffer(), dtype, shape, options);
+  if (!tensor)
+    return createFileError(path, tensor.takeError());
+  return tensor;
+}
