@@ -107,6 +107,24 @@ class Nnc(Engine):
         return float(json.loads(self._nnc("bench", "--json", f"--seconds={seconds}"))["median_ms"])
 
 
+class NncPython(Nnc):
+    """The same library, called through the build tree's Python package."""
+
+    median_ms = Engine.median_ms
+
+    def prepare(self) -> None:
+        super().prepare()
+        sys.path.insert(0, str(self.settings.nnc.parent.parent / "python"))
+        import nnc
+
+        self.session = nnc.load(self.library, threads=self.settings.threads)
+        self.feed = {each.name: self.case.inputs[each.name] for each in self.session.get_inputs()}
+
+    def run(self) -> list[Array]:
+        outputs: list[Array] = self.session.run(None, self.feed)
+        return outputs
+
+
 class OnnxRuntime(Engine):
     optimize = True
 
@@ -182,6 +200,7 @@ class Iree(Engine):
 
 ENGINES: dict[str, type[Engine]] = {
     "nnc": Nnc,
+    "nnc-python": NncPython,
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
     "iree": Iree,
