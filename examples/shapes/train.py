@@ -52,7 +52,7 @@ def draw(label: str) -> Image.Image:
 
 def draw_batch(count: int) -> tuple[torch.Tensor, torch.Tensor]:
     classes = torch.randint(len(LABELS), (count,))
-    pixels = torch.from_numpy(np.stack([draw(LABELS[index]) for index in classes]))
+    pixels = torch.from_numpy(np.array([draw(LABELS[index]) for index in classes]))
     return pixels.permute(0, 3, 1, 2) / 255, classes
 
 
