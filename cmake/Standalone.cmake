@@ -40,7 +40,7 @@ add_executable(nnc-standalone EXCLUDE_FROM_ALL
 add_dependencies(nnc-standalone nnc)
 target_link_libraries(nnc-standalone PRIVATE ${libraries} ${archives} z zstd)
 target_link_options(nnc-standalone PRIVATE
-  LINKER:--gc-sections,--as-needed,--strip-all,--pack-dyn-relocs=relr)
+  LINKER:--gc-sections,--as-needed,--strip-all,-z,pack-relative-relocs)
 set_target_properties(nnc-standalone PROPERTIES
   LINKER_LANGUAGE CXX
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
