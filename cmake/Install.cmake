@@ -42,12 +42,13 @@ install(DIRECTORY docs DESTINATION share/doc/nnc)
 
 # The licences of everything that is linked in or bundled.
 set(licence_dir share/doc/nnc/licences)
-foreach(package llvm-22-dev libmlir-22-dev liblld-22-dev libstb-dev)
+foreach(package llvm-22-dev libmlir-22-dev liblld-22-dev libstb-dev libexif12)
   install(FILES /usr/share/doc/${package}/copyright
           DESTINATION ${licence_dir}/${package})
 endforeach()
 install(FILES /usr/share/common-licenses/Apache-2.0
-        /usr/share/common-licenses/GPL-3 DESTINATION ${licence_dir})
+        /usr/share/common-licenses/GPL-3 /usr/share/common-licenses/LGPL-2.1
+        DESTINATION ${licence_dir})
 install(DIRECTORY ${NNC_DEPS_PREFIX}/share/licenses/ DESTINATION ${licence_dir})
 foreach(package libabseil libonnx libprotobuf libvulkan-headers libzlib
         spirv-tools zstd)

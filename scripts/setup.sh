@@ -8,7 +8,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/nnc
 
 debian_packages=(
   clang-22 lld-22 llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools liblld-22-dev
-  libpolly-22-dev libclang-rt-22-dev libomp-22-dev libzstd-dev libstb-dev
+  libpolly-22-dev libclang-rt-22-dev libomp-22-dev libzstd-dev libstb-dev libexif-dev
   cmake ninja-build ccache g++ python3-dev python3-venv
 )
 

@@ -11,7 +11,12 @@ using namespace mlir;
 using namespace nnc;
 
 static void buildGraphPipeline(OpPassManager &pm,
-                               const CompileOptions &options) {}
+                               const CompileOptions &options) {
+  for (const ImageInput &image : options.images)
+    pm.addPass(nn::createImageInputPass(
+        {image.name, image.format, image.resize, image.stride,
+         image.options.bgr, image.options.mean, image.options.deviation}));
+}
 
 static void buildVariantPipeline(OpPassManager &pm,
                                  const VariantCompiler &variant,

@@ -35,6 +35,10 @@ class CompileOptions(TypedDict, total=False):
     dim: Mapping[str, int]
     bind: Mapping[str, npt.ArrayLike]
     output: str | Sequence[str]
+    image: Mapping[str, str]
+    mean: float | Sequence[float]
+    std: float | Sequence[float]
+    bgr: bool
     name: str
     external_weights: bool
 

@@ -77,6 +77,20 @@ static void readCodeOptions(const Arguments &args, CompileOptions &options) {
   options.verifyEach = args.has(OPT_verify_each);
 }
 
+static ImageInput parseImageInput(const Arguments &args, Assignment text) {
+  auto [format, extras] = text.value.split(',');
+  ImageInput image{text.name.str(), format.str()};
+  image.options = getImageOptions(args);
+  SmallVector<StringRef> words;
+  SplitString(extras, words, ",");
+  for (StringRef word : words) {
+    if (word != "resize" && word != "stride")
+      Arguments::reject(OPT_image, word, suggest(word, {"resize", "stride"}));
+    (word == "resize" ? image.resize : image.stride) = true;
+  }
+  return image;
+}
+
 Expected<CompileOptions> tool::getCompileOptions(const Arguments &args) {
   CompileOptions options;
   readCodeOptions(args, options);
@@ -90,6 +104,8 @@ Expected<CompileOptions> tool::getCompileOptions(const Arguments &args) {
   }
   for (Assignment dim : args.getAssignments(OPT_dim))
     options.dims[dim.name.str()] = parseExtent(OPT_dim, dim, dim.value);
+  for (Assignment image : args.getAssignments(OPT_image))
+    options.images.push_back(parseImageInput(args, image));
   for (StringRef output : args.getAll(OPT_output))
     options.outputs.emplace_back(output);
   for (auto [name, value] : args.getAssignments(OPT_bind)) {

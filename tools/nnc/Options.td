@@ -60,10 +60,14 @@ defm output : Valued<"NAME", "Return this tensor, not the model's outputs">;
 
 let Group = input_group, Visibility = [ForRun, ForBench, ForVerify] in {
 defm input : Valued<"[NAME=]FILE", "An input, as .npy, .pb or an image">;
+}
+
+let Group = input_group,
+    Visibility = [ForCompile, ForRun, ForBench, ForVerify] in {
 defm mean : Valued<"M[,M...]",
                    "Images become (pixel / 255 - mean) / std (default: 0)">;
 defm std : Valued<"S[,S...]", "See --mean (default: 1)">;
-def bgr : Switch<"Give images in blue, green, red order">;
+def bgr : Switch<"The model wants images in blue, green, red order">;
 }
 
 let Group = session_group,
@@ -72,6 +76,10 @@ defm threads : Valued<"N", "CPU threads (default: one per core)">;
 defm device : Valued<"I", "The GPU, as numbered by 'nnc devices'">;
 defm variant : Valued<"NAME", "Use this variant, not the best one">;
 }
+
+let Group = input_group, Visibility = [ForCompile] in
+defm image : Valued<"NAME=FORMAT[,resize][,stride]",
+                    "Take an input as rgb, bgr, rgba, bgra or grey bytes">;
 
 let Visibility = [ForCompile] in {
 def o : JoinedOrSeparate<["-"], "o">, MetaVarName<"OUT">,

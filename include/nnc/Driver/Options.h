@@ -20,6 +20,21 @@ enum class Precision { FP32, FP16, BF16 };
 enum class Fp16Mode { Packed, Storage, Arithmetic };
 enum class Storage { Buffer, Image };
 
+/// How a picture's levels become a model's input.
+struct ImageOptions {
+  /// For (pixel / 255 - mean) / deviation: one value, or one per channel.
+  llvm::SmallVector<double> mean{0}, deviation{1};
+  /// The model wants blue first.
+  bool bgr = false;
+};
+
+/// An input that the compiled model takes as bytes; see nn-image-input.
+struct ImageInput {
+  std::string name, format;
+  bool resize = false, stride = false;
+  ImageOptions options;
+};
+
 struct CompileOptions {
   TargetKind target = TargetKind::CPU;
   /// Empty means this machine.
@@ -48,6 +63,7 @@ struct CompileOptions {
   /// The values that inputs will have, by name. One is used only if it decides
   /// the graph's structure, and its input stays. Unknown names are ignored.
   std::map<std::string, HostTensor> samples;
+  std::vector<ImageInput> images;
   /// The tensors to return; empty means the model's outputs.
   std::vector<std::string> outputs;
 

@@ -7,6 +7,26 @@ include "mlir/Pass/PassBase.td"
 
 class NN_Pass<string name> : Pass<name, "::mlir::func::FuncOp">;
 
+def ImageInputPass : NN_Pass<"nn-image-input"> {
+  let summary = "Take an input as a picture's bytes";
+  let description = [{
+    The input becomes `ui8` rows of interleaved pixels, and the model first
+    computes `(pixel / 255 - mean) / deviation` in the layout that it had.
+  }];
+  let options = [
+    Option<"input", "input", "std::string", "", "The input's name">,
+    Option<"format", "format", "std::string", [{"rgb"}],
+           "The bytes of a pixel: rgb, bgr, rgba, bgra or grey">,
+    Option<"resize", "resize", "bool", "false",
+           "Take any size, and interpolate bilinearly">,
+    Option<"stride", "stride", "bool", "false",
+           "Take rows with padding at their end">,
+    Option<"bgr", "bgr", "bool", "false", "The model wants blue first">,
+    ListOption<"mean", "mean", "double", "One, or one per channel">,
+    ListOption<"deviation", "deviation", "double", "One, or one per channel">
+  ];
+}
+
 def SimplifyPass : NN_Pass<"nn-simplify"> {
   let summary = "Fold constants and remove what the graph does not need";
   let description = [{

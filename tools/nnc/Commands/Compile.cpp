@@ -65,6 +65,8 @@ Error tool::compileCommand(const Arguments &args) {
                                            {"llvm", EmitStage::LLVM},
                                            {"asm", EmitStage::Assembly},
                                            {"spirv", EmitStage::SPIRV}});
+  if (args.has(OPT_input_group) && !args.has(OPT_image))
+    usageError("--mean, --std and --bgr go with --image");
   std::string output = args.has(OPT_o) ? args.get(OPT_o).str()
                        : stage         ? "-"
                                        : sys::path::stem(path).str() + ".o";

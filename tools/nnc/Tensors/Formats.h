@@ -3,7 +3,7 @@
 #ifndef NNC_TOOLS_TENSORS_FORMATS_H
 #define NNC_TOOLS_TENSORS_FORMATS_H
 
-#include "nnc/Support/HostTensor.h"
+#include "nnc/Driver/Options.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -25,12 +25,6 @@ llvm::Expected<HostTensor> parseNpy(llvm::StringRef contents);
 
 /// NumPy has no bfloat16, so such a tensor is written as float32.
 void printNpy(const HostTensor &tensor, llvm::raw_ostream &os);
-
-struct ImageOptions {
-  /// One value, or one per channel.
-  llvm::SmallVector<double> mean{0}, deviation{1};
-  bool bgr = false;
-};
 
 bool isImageFile(llvm::StringRef path);
 

@@ -2,9 +2,12 @@
 
 #include "Tensors/Formats.h"
 
+#include "nnc/Support/ImageAxes.h"
+
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 
+#include <libexif/exif-data.h>
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
@@ -13,12 +16,6 @@ using namespace nnc;
 using namespace nnc::tool;
 
 namespace {
-/// Which axes of an input hold what. The width follows the height.
-struct ImageAxes {
-  std::optional<size_t> channel;
-  size_t height;
-};
-
 /// Rows of interleaved channels.
 struct Pixels {
   int width = 0, height = 0, channels = 0;
@@ -28,20 +25,37 @@ struct Pixels {
 
 static constexpr int64_t maxPixels = 1 << 28;
 
-static std::optional<ImageAxes> findAxes(ArrayRef<int64_t> shape) {
-  size_t rank = shape.size();
-  auto holdsChannels = [&](size_t axis) {
-    return shape[axis] == 1 || shape[axis] == 3 || shape[axis] == 4;
-  };
-  if (rank == 2)
-    return ImageAxes{std::nullopt, 0};
-  if (rank != 3 && (rank != 4 || shape[0] > 1))
-    return std::nullopt;
-  if (holdsChannels(rank - 3))
-    return ImageAxes{rank - 3, rank - 2};
-  if (holdsChannels(rank - 1))
-    return ImageAxes{rank - 1, rank - 3};
-  return std::nullopt;
+/// How a camera was held, from 1 (upright) to 8.
+static int getOrientation(StringRef contents) {
+  std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
+      exif_data_new_from_data(contents.bytes_begin(), contents.size()),
+      exif_data_unref);
+  ExifEntry *entry =
+      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION)
+           : nullptr;
+  if (!entry || entry->size < sizeof(ExifShort))
+    return 1;
+  return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+}
+
+/// Copies stored rows into `pixels`, as a viewer shows them.
+static void turnUpright(const stbi_uc *stored, int orientation,
+                        Pixels &pixels) {
+  bool transposed = orientation >= 5 && orientation <= 8;
+  bool flipsColumns = is_contained({2, 3, 7, 8}, orientation);
+  bool flipsRows = is_contained({3, 4, 6, 7}, orientation);
+  size_t width = pixels.width, height = pixels.height;
+  if (transposed)
+    std::swap(pixels.width, pixels.height);
+  pixels.values.resize(width * height * pixels.channels);
+  for (size_t row = 0; row < height; ++row)
+    for (size_t column = 0; column < width; ++column) {
+      size_t y = flipsRows ? height - 1 - row : row;
+      size_t x = flipsColumns ? width - 1 - column : column;
+      size_t target = transposed ? x * height + y : y * width + x;
+      std::copy_n(stored + (row * width + column) * pixels.channels,
+                  pixels.channels, &pixels.values[target * pixels.channels]);
+    }
 }
 
 static Expected<Pixels> decode(StringRef contents, int channels) {
@@ -55,8 +69,7 @@ static Expected<Pixels> decode(StringRef contents, int channels) {
   if (!values)
     return createStringError("cannot decode the image: %s",
                              stbi_failure_reason());
-  size_t count = static_cast<size_t>(pixels.width) * pixels.height * channels;
-  pixels.values.assign(values.get(), values.get() + count);
+  turnUpright(values.get(), getOrientation(contents), pixels);
   return pixels;
 }
 
@@ -84,11 +97,11 @@ static Error resize(Pixels &pixels, int64_t height, int64_t width) {
 static Expected<HostTensor> parseImage(StringRef contents, nnc_dtype dtype,
                                        ArrayRef<int64_t> declared,
                                        const ImageOptions &options) {
-  std::optional<ImageAxes> axes = findAxes(declared);
-  if (!axes)
+  std::optional<ImageAxes> axes = findImageAxes(declared);
+  if (!axes || (declared.size() == 4 && declared.front() > 1))
     return createStringError("the model takes " + formatType(dtype, declared) +
                              ", which is not one image of 1, 3 or 4 channels");
-  size_t channels = axes->channel ? declared[*axes->channel] : 1;
+  size_t channels = axes->channels;
   for (size_t count : {options.mean.size(), options.deviation.size()})
     if (count != 1 && count != channels)
       return createStringError(
