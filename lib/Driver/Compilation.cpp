@@ -92,8 +92,7 @@ static llvm::Expected<OutputKind> getOutputKind(StringRef path) {
                                  "' must end in .o, .obj, .a, .lib or .so");
 }
 
-/// A copy that owns its constants' data, since passes free what they replace.
-static Model cloneWithConstants(ModuleOp model) {
+Model nnc::cloneWithConstants(ModuleOp model) {
   Model copy = model.clone();
   copy->walk([](nn::ConstantOp op) {
     if (!isa<DenseResourceElementsAttr>(op.getValue()))
@@ -300,7 +299,10 @@ nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
   if (!scratch)
     return scratch.takeError();
   llvm::Expected<Artifacts> artifacts =
-      compileInto(*scratch, std::move(model), options, outputPath);
+      StringRef(options.triple).contains(',')
+          ? compileUniversalInto(*scratch, std::move(model), options,
+                                 outputPath)
+          : compileInto(*scratch, std::move(model), options, outputPath);
   if (!artifacts)
     return artifacts.takeError();
   if (auto error = checkHeaderIsReplaceable(artifacts->summary.headerPath))

@@ -12,7 +12,7 @@ namespace nnc {
 /// The files of a compilation, each with the name that it is to have.
 struct Artifacts {
   CompileSummary summary;
-  /// The last is the object or library.
+  /// The first is the header, and the last the object or library.
   std::vector<Output> outputs;
 };
 
@@ -20,6 +20,15 @@ struct Artifacts {
 llvm::Expected<Artifacts> compileInto(const ScratchFolder &scratch, Model model,
                                       const CompileOptions &options,
                                       llvm::StringRef outputPath);
+
+/// Likewise for several of Apple's triples, separated by commas.
+llvm::Expected<Artifacts> compileUniversalInto(const ScratchFolder &scratch,
+                                               Model model,
+                                               const CompileOptions &options,
+                                               llvm::StringRef outputPath);
+
+/// A copy that owns its constants' data, since passes free what they replace.
+Model cloneWithConstants(mlir::ModuleOp model);
 
 } // namespace nnc
 

@@ -93,7 +93,11 @@ Constant *DescriptorBuilder::pointToFunction(StringRef name, FunctionType *type,
       cast<Function>(module.getOrInsertFunction(name, type).getCallee());
   if (isOurs)
     function->setVisibility(GlobalValue::HiddenVisibility);
-  return function;
+  if (!module.getTargetTriple().isArm64e())
+    return function;
+  // There a function pointer is signed, with instruction key A and no salt.
+  return ConstantPtrAuth::get(function, builder.getInt32(0),
+                              builder.getInt64(0), null(), null());
 }
 
 Constant *DescriptorBuilder::build(const std::string &text) {

@@ -39,6 +39,9 @@ void nnc::optimize(Module &module, TargetMachine &machine) {
 
 void nnc::emitMachineCode(Module &module, TargetMachine &machine,
                           CodeGenFileType type, raw_pwrite_stream &os) {
+  if (machine.getTargetTriple().isArm64e())
+    for (Function &function : module)
+      function.addFnAttr("ptrauth-returns");
   legacy::PassManager passes;
   passes.add(new TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
   if (machine.addPassesToEmitFile(passes, os, nullptr, type))

@@ -16,6 +16,8 @@ static void buildGraphPipeline(OpPassManager &pm,
     pm.addPass(nn::createImageInputPass(
         {image.name, image.format, image.resize, image.stride,
          image.options.bgr, image.options.mean, image.options.deviation}));
+  if (!options.reference)
+    pm.addPass(nn::createSimplifyPass());
 }
 
 static void buildVariantPipeline(OpPassManager &pm,

@@ -4,7 +4,7 @@
 // the blocks of memory and runs kernels. One run is:
 //
 //   for each input:  borrow; or reserve, and then write, or map and upload
-//   enter { reserve, launch, read and swap, as the program says }
+//   enter { reserve, launch and read, as the program says }
 //   for each output: download
 //   submit, wait
 //
@@ -44,8 +44,7 @@ public:
   virtual void *map(nnc_block block) = 0;
   /// Fails if an input or output is in memory that the host cannot see.
   virtual nnc_status checkMappable(nnc_block block) const = 0;
-  /// Exchanges the memory of two reserved blocks: an input and an output, or
-  /// two that follow the arena.
+  /// Exchanges the memory of an input and an output, both reserved.
   virtual void swap(nnc_block first, nnc_block second) = 0;
 
   /// Copies to a reserved input, whose host view need not see it, and uploads.

@@ -125,9 +125,6 @@ nnc_status Interpreter::execute(uint32_t begin, uint32_t end) {
     case NNC_OP_CALL:
       NNC_TRY(callCustomOp(a));
       break;
-    case NNC_OP_SWAP:
-      backend->swap(a, b);
-      break;
     default:
       return nnc_fail(NNC_UNSUPPORTED_VERSION, "unknown opcode %u",
                       unsigned(opcode));

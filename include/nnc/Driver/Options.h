@@ -37,7 +37,8 @@ struct ImageInput {
 
 struct CompileOptions {
   TargetKind target = TargetKind::CPU;
-  /// Empty means this machine.
+  /// Empty means this machine. Several of Apple's, separated by commas, give a
+  /// universal file.
   std::string triple;
   /// One variant each. Empty means this machine's, or the triple's baseline.
   std::vector<std::string> cpus;

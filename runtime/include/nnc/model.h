@@ -176,8 +176,7 @@ typedef enum nnc_opcode {
   NNC_OP_READ = 9,     /* r[a] = the `dtype` element of block b at byte r[c] */
   NNC_OP_JUMP = 10,    /* go to instruction a */
   NNC_OP_JUMP_UNLESS = 11, /* go to instruction a unless r[b] >= 0 */
-  NNC_OP_CALL = 12,        /* run calls[a] */
-  NNC_OP_SWAP = 13         /* exchange the memory of blocks a and b */
+  NNC_OP_CALL = 12         /* run calls[a] */
 } nnc_opcode;
 
 typedef struct nnc_instruction {

@@ -74,7 +74,7 @@ NNC_API const char *nnc_last_error(void);
 /** Sets this thread's last error from a printf format and returns `status`.
  * For use by custom operators. */
 NNC_API nnc_status nnc_fail(nnc_status status, const char *format, ...)
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32)
     __attribute__((format(printf, 2, 3)))
 #endif
     ;
