@@ -1,4 +1,5 @@
 # ruff: noqa: F821 (lit defines `config`)
+import glob
 import os
 import sys
 
@@ -21,3 +22,26 @@ config.substitutions.append(("%root", config.source_dir))
 if models := os.environ.get("NNC_TEST_MODELS"):
     config.available_features.add("models")
     config.substitutions.append(("%models", os.path.abspath(models)))
+
+# Vulkan tests run on lavapipe, and any message from the validation layer kills the process.
+# `%swiftshader COMMAND` uses that driver instead.
+config.vulkan_support = os.path.join(config.test_exec_root, "Vulkan", "support")
+if config.enable_vulkan:
+    config.available_features.add("vulkan")
+    (lavapipe,) = glob.glob(f"{config.deps_prefix}/share/vulkan/icd.d/lvp_icd.*.json")
+    config.environment |= {
+        "LD_LIBRARY_PATH": config.vulkan_support,
+        "VK_DRIVER_FILES": lavapipe,
+        "VK_LAYER_PATH": config.vulkan_support,
+        "VK_LOADER_LAYERS_DISABLE": "~implicit~",
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_LAYER_VALIDATE_SYNC": "1",
+        "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
+        "VK_LAYER_REPORT_FLAGS": "error,warn",
+        "VK_LAYER_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK",
+        "MESA_SHADER_CACHE_DISABLE": "true",
+    }
+    swiftshader = "/usr/lib/chromium/vk_swiftshader_icd.json"
+    config.substitutions.append(("%swiftshader", f"env VK_DRIVER_FILES={swiftshader}"))
+    if os.path.exists(swiftshader):
+        config.available_features.add("swiftshader")
