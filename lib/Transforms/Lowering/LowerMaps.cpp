@@ -41,22 +41,26 @@ static Value buildIsNonNegative(ImplicitLocOpBuilder &b, Value index) {
 
 SmallVector<Value> nn::buildLookups(ImplicitLocOpBuilder &b, Value indexed,
                                     ArrayRef<Expr> indices, ValueRange lookups,
-                                    ArrayRef<Expr> point, Exprs &conditions) {
-  SmallVector<Value> values(lookups.size());
+                                    ArrayRef<Expr> point, Exprs &conditions,
+                                    ValueRange counters) {
+  SmallVector<Value> values(counters);
+  values.resize(counters.size() + lookups.size());
   for (auto [index, extent] : llvm::zip_equal(indices, getShape(indexed))) {
-    if (!index.uses(Var::Operand))
+    std::optional<Var> var = index.getVar();
+    if (!var || var->kind != Var::Operand || var->index < counters.size())
       continue;
     // Compared at full width: a GPU's `index` has 32 bits.
-    Value lookup = lookups[index.getVar()->index];
+    Value lookup = lookups[var->index - counters.size()];
     Value wide = createConversion(
-        b, b.getLoc(), LoadOp::create(b, lookup, point), b.getI64Type(),
+        b, b.getLoc(), LoadOp::create(b, lookup, point, Exprs(), counters),
+        b.getI64Type(),
         getTensorType(lookup).getElementType().isUnsignedInteger());
     Value limit = createConversion(b, b.getLoc(), IndexOp::create(b, extent),
                                    b.getI64Type());
     AssertOp::create(
         b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, wide, limit),
         Fault::IndexOutOfRange);
-    values[index.getVar()->index] =
+    values[var->index] =
         createConversion(b, b.getLoc(), wide, b.getIndexType());
     conditions.append({index, extent - 1 - index});
   }

@@ -34,8 +34,14 @@ static void lowerOp(Operation *op) {
         });
       })
       .Case<IotaOp, ConcatOp, PadOp, GatherOp, ElementwiseOp, MatMulOp, ConvOp,
-            PoolOp, ReduceOp>([&](auto typed) {
-        replaceByStorage(b, op, [&](Value output) { lower(b, typed, output); });
+            PoolOp, ReduceOp, ScatterOp, ScanOp, TopKOp, SuppressOp>(
+          [&](auto typed) {
+            replaceByStorage(b, op,
+                             [&](Value output) { lower(b, typed, output); });
+          })
+      .Case<nn::CallOp, IfOp, LoopOp>([&](auto typed) {
+        op->replaceAllUsesWith(lower(b, typed));
+        op->erase();
       });
 }
 

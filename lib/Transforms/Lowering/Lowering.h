@@ -26,10 +26,12 @@ void buildCopy(ImplicitLocOpBuilder &b, Value input, Value output,
 
 /// The `index` values of the `lookups` of a gather or scatter at `point`. Each
 /// is asserted to lie in its axis of `indexed`, and `conditions` gets the same
-/// bounds, to keep the access safe when it does not.
+/// bounds, to keep the access safe when it does not. `point` may use `counters`
+/// as `v0`, `v1`, ...; the lookups follow them, in `indices` and in the result.
 SmallVector<Value> buildLookups(ImplicitLocOpBuilder &b, Value indexed,
                                 ArrayRef<Expr> indices, ValueRange lookups,
-                                ArrayRef<Expr> point, Exprs &conditions);
+                                ArrayRef<Expr> point, Exprs &conditions,
+                                ValueRange counters = {});
 
 /// The type in which values of `type` are summed.
 Type getAccumulatorType(Type type);
@@ -44,6 +46,16 @@ void lower(ImplicitLocOpBuilder &b, MatMulOp op, Value output);
 void lower(ImplicitLocOpBuilder &b, ConvOp op, Value output);
 void lower(ImplicitLocOpBuilder &b, PoolOp op, Value output);
 void lower(ImplicitLocOpBuilder &b, ReduceOp op, Value output);
+
+void lower(ImplicitLocOpBuilder &b, ScatterOp op, Value output);
+void lower(ImplicitLocOpBuilder &b, ScanOp op, Value output);
+void lower(ImplicitLocOpBuilder &b, TopKOp op, Value output);
+void lower(ImplicitLocOpBuilder &b, SuppressOp op, Value output);
+
+// These build the same op on storage, and return the storage of the results.
+SmallVector<Value> lower(ImplicitLocOpBuilder &b, CallOp op);
+SmallVector<Value> lower(ImplicitLocOpBuilder &b, IfOp op);
+SmallVector<Value> lower(ImplicitLocOpBuilder &b, LoopOp op);
 
 } // namespace mlir::nn
 

@@ -3,36 +3,14 @@
 #include "Simplify.h"
 
 #include "nnc/Dialect/Stages.h"
+#include "nnc/Dialect/Symbols.h"
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 #include <set>
 
 using namespace mlir;
 using namespace mlir::nn;
-
-static void forEachSymbol(const Expr &expr,
-                          function_ref<void(StringRef)> visit) {
-  expr.walk([&](const Atom &atom) {
-    if (atom.isSymbol())
-      visit(atom.getName());
-  });
-}
-
-/// The symbols that `op` itself sets.
-static Exprs getDefinedSymbols(Operation *op) {
-  return TypeSwitch<Operation *, Exprs>(op)
-      .Case<ReadSymbolOp, AssignOp>(
-          [](auto typed) { return Exprs(typed.getSymbols()); })
-      .Case([](IfOp branch) { return Exprs(branch.getBinds()); })
-      .Case([](LoopOp loop) {
-        Exprs symbols(loop.getBinds());
-        symbols.push_back(loop.getCounter());
-        return symbols;
-      })
-      .Default(Exprs());
-}
 
 /// Moves each check of `block` up to the last op that sets one of its symbols,
 /// so that a run fails before any work and the ops between checks can fuse.
@@ -49,13 +27,11 @@ static void hoistRequires(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     auto require = dyn_cast<RequireOp>(op);
     if (!require) {
-      op.walk([&](Operation *inner) {
-        for (const Expr &symbol : getDefinedSymbols(inner)) {
-          if (slots.back().last != &op)
-            slots.push_back({&op, {}});
-          slotOfSymbol[symbol.getAtom()->getName()] = slots.size() - 1;
-        }
-      });
+      Exprs symbols = getSymbolsSetBy(&op);
+      if (!symbols.empty())
+        slots.push_back({&op, {}});
+      for (const Expr &symbol : symbols)
+        slotOfSymbol[symbol.getAtom()->getName()] = slots.size() - 1;
       continue;
     }
 
