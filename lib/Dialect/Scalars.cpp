@@ -7,6 +7,11 @@
 using namespace mlir;
 using namespace mlir::nn;
 
+Type nn::getTypeLike(Value like, Type element) {
+  auto vector = dyn_cast<VectorType>(like.getType());
+  return vector ? vector.clone(element) : element;
+}
+
 static Value createSplatOf(OpBuilder &builder, Location loc, Type type,
                            TypedAttr element) {
   if (auto vector = dyn_cast<VectorType>(type))
@@ -63,8 +68,7 @@ Value nn::createConversion(OpBuilder &builder, Location loc, Value value,
                            Type type, bool isUnsigned) {
   Type from = getElementTypeOrSelf(value), to = getElementTypeOrSelf(type);
   auto through = [&](Type element) {
-    auto vector = dyn_cast<VectorType>(type);
-    Type middle = vector ? vector.clone(element) : element;
+    Type middle = getTypeLike(value, element);
     return createConversion(
         builder, loc, createConversion(builder, loc, value, middle, isUnsigned),
         type);

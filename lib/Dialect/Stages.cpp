@@ -167,6 +167,16 @@ Exprs nn::getExtents(StageOp stage) {
   return extents;
 }
 
+Exprs nn::getWholeExtents(StageOp stage) {
+  Exprs lastTask, extents;
+  if (auto kernel = dyn_cast<KernelOp>(stage->getParentOp()))
+    for (const Expr &size : kernel.getGrid())
+      lastTask.push_back(size - 1);
+  for (const Expr &end : stage.getEnd())
+    extents.push_back(end.substitute(Var::Task, lastTask));
+  return extents;
+}
+
 bool nn::isSerial(StageOp stage) {
   for (Operation &op : *stage.getBody())
     if (op.getNumRegions() && !isa<FoldOp>(op))

@@ -9,6 +9,9 @@ namespace mlir::nn {
 
 // Each of these takes scalars or vectors.
 
+/// `element`, or a vector of it if `like` is a vector.
+Type getTypeLike(Value like, Type element);
+
 /// A constant of an integer, index or float type.
 Value createScalar(OpBuilder &builder, Location loc, Type type, double value);
 

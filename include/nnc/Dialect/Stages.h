@@ -51,6 +51,9 @@ void simplifyStage(StageOp stage);
 /// `end - begin` for each axis.
 Exprs getExtents(StageOp stage);
 
+/// The extent of each axis over all the tasks of the stage's kernel.
+Exprs getWholeExtents(StageOp stage);
+
 /// Whether the body has `scf` ops, or reads what it writes.
 bool isSerial(StageOp stage);
 

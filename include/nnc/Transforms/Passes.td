@@ -66,4 +66,42 @@ def PlanMemoryPass : NN_Pass<"nn-plan-memory"> {
   ];
 }
 
+def FusePass : NN_Pass<"nn-fuse"> {
+  let summary = "Replace loads by the stages that computed the elements";
+  let description = [{
+    Views become index expressions, and a stage whose elements are each read
+    once merges into its reader. No stage ends with more than one fold. Axes
+    are then split wherever that removes a division from an index.
+  }];
+  let options = [
+    Option<"maxBuffers", "max-buffers", "unsigned", "24",
+           "The most buffers that two stages may touch and still merge">
+  ];
+}
+
+def AssignLayoutPass : NN_Pass<"nn-assign-layout"> {
+  let summary = "Give each buffer the layout that its stages vectorise along";
+  let options = [
+    Option<"lanes", "lanes", "unsigned", "16", "Lanes in a vector">,
+    Option<"pack", "pack", "unsigned", "0",
+           "Keep channels in packs of this width instead of last">
+  ];
+}
+
+def CoalesceAxesPass : NN_Pass<"nn-coalesce-axes"> {
+  let summary = "Order a stage's axes by stride, and merge those that adjoin";
+  let description = [{
+    The rows and columns of a pointwise convolution become the one axis of a
+    matrix product, and an elementwise stage becomes one loop.
+  }];
+}
+
+def FormKernelsPass : NN_Pass<"nn-form-kernels"> {
+  let summary = "Put every stage in a kernel";
+  let description = [{
+    Each stage that no earlier pass has chained to others becomes a kernel of
+    one task, for a target's scheduler to divide.
+  }];
+}
+
 #endif // NNC_TRANSFORMS_PASSES_TD

@@ -2,7 +2,7 @@
 
 #include "nnc/CodeGen/Common/KernelInterface.h"
 
-#include "nnc/Dialect/Stages.h"
+#include "nnc/Transforms/Axes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -74,18 +74,8 @@ static int64_t countArithmetic(Block &block) {
 static StringRef getKind(FoldOp fold) {
   if (!fold)
     return "map";
-  bool multiplies = isa_and_present<arith::MulFOp, arith::MulIOp>(
-                        fold.getYieldedValue().getDefiningOp()) &&
-                    llvm::range_size(fold.getOps<LoadOp>()) == 2;
-  return multiplies ? "contract" : stringifyCombiner(fold.getCombiner());
-}
-
-/// How many points of one axis all tasks together run, overlaps counted once.
-static Expr getWholeExtent(ArrayRef<Expr> grid, const Expr &begin,
-                           const Expr &end) {
-  Exprs first(grid.size());
-  Exprs last(llvm::map_range(grid, [](const Expr &size) { return size - 1; }));
-  return end.substitute(Var::Task, last) - begin.substitute(Var::Task, first);
+  return Contraction::match(fold) ? "contract"
+                                  : stringifyCombiner(fold.getCombiner());
 }
 
 KernelSummary::KernelSummary(KernelOp kernel) {
@@ -96,9 +86,7 @@ KernelSummary::KernelSummary(KernelOp kernel) {
   llvm::raw_string_ostream os(description);
   llvm::ListSeparator separator(" ");
   for (StageOp stage : kernel.getOps<StageOp>()) {
-    Exprs extents;
-    for (auto [begin, end] : llvm::zip(stage.getBegin(), stage.getEnd()))
-      extents.push_back(getWholeExtent(kernel.getGrid(), begin, end));
+    Exprs extents = getWholeExtents(stage);
     Expr perPoint = countArithmetic(*stage.getBody());
     FoldOp anchor;
     for (FoldOp fold : stage.getOps<FoldOp>()) {

@@ -25,17 +25,21 @@ struct Target {
   /// One machine serves one thread.
   std::unique_ptr<llvm::TargetMachine> createMachine() const;
   bool hasFeature(StringRef name) const;
+  /// Vectors of every type have as many lanes as one register has of `f32`.
+  unsigned getLanes() const { return vectorBytes / sizeof(float); }
 
   llvm::Triple triple;
+  /// As the user would write it, and as LLVM takes it.
   std::string cpu;
+  std::string processor, featureString;
   /// LLVM's names of the enabled features.
   std::vector<std::string> features;
 
   unsigned vectorBytes = 16;
   unsigned vectorRegisters = 16;
   bool hasFusedMultiplyAdd = false;
-  /// Whether a load or store of some lanes costs little more than one of all.
-  bool hasMaskedMemory = false;
+  /// Between `f16` and `f32`.
+  bool hasHalfConversions = false;
   int64_t level1Bytes = 32 << 10;
   int64_t level2Bytes = 512 << 10;
 };

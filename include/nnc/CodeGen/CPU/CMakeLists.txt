@@ -1,0 +1,1 @@
+nnc_tablegen(CPUPasses.td "CPUPasses.h.inc -gen-pass-decls -name CPU")

@@ -1,0 +1,1 @@
+nnc_tablegen(CommonPasses.td "CommonPasses.h.inc -gen-pass-decls -name CodeGen")

@@ -1,0 +1,147 @@
+//===- Grid.cpp - Cutting a kernel into tasks -----------------------------===//
+//
+// Each thread takes a contiguous share of the tasks, so the grid's first axis
+// is the one that threads divide. That is the outermost axis of the result,
+// which leaves a thread the rows that it made in the layer before, unless the
+// weights are the larger part: then each thread reads only its own panels.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Grid.h"
+
+#include "nnc/Transforms/Axes.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+
+Division Division::get(const Expr &extent, int64_t unit, int64_t parts,
+                       Var task) {
+  Expr units = extent.ceilDiv(unit);
+  if (!extent.isConstant()) {
+    Expr size = llvm::divideCeil(estimate(units), parts) * unit;
+    return {extent.ceilDiv(size), size * task,
+            Expr::min(extent, size * task + size)};
+  }
+  // Balanced to within one unit, as is any run of consecutive tasks.
+  auto getEdge = [&](const Expr &at) {
+    return (units * at).floorDiv(parts) * unit;
+  };
+  Expr end = getEdge(Expr(task) + 1);
+  return {parts, getEdge(task),
+          units * unit == extent ? end : Expr::min(extent, end)};
+}
+
+int64_t cpu::chooseTaskCount(double cycles) {
+  // Handing a task to another thread costs about a quarter of this.
+  constexpr double kShortestTask = 6000;
+  constexpr double kMostTasks = 64;
+  return llvm::bit_floor<uint64_t>(
+      std::clamp(cycles / kShortestTask, 1.0, kMostTasks));
+}
+
+namespace {
+/// How many parts each axis is cut into, in the grid's order.
+class GridPlan {
+public:
+  GridPlan(StageOp stage, const Schedule &schedule)
+      : stage(stage), schedule(schedule), box(estimateBox(stage)) {}
+
+  /// Cuts `axes`, outermost first, into about `count` parts; returns how many.
+  int64_t divide(ArrayRef<unsigned> axes, int64_t count);
+  void apply();
+
+private:
+  StageOp stage;
+  const Schedule &schedule;
+  SmallVector<int64_t> box;
+  SmallVector<std::pair<unsigned, int64_t>> parts;
+};
+} // namespace
+
+int64_t GridPlan::divide(ArrayRef<unsigned> axes, int64_t count) {
+  int64_t total = 1;
+  for (auto [position, axis] : llvm::enumerate(axes)) {
+    int64_t units = llvm::divideCeil(box[axis], schedule.tile[axis]);
+    int64_t wanted = count / total;
+    // An unknown outer extent is most often a batch of one.
+    if (!stage.getEnd()[axis].isConstant() && position + 2 < axes.size() &&
+        count > 1) {
+      parts.emplace_back(axis, units);
+      continue;
+    }
+    if (int64_t size = std::min(units, wanted); size > 1) {
+      parts.emplace_back(axis, size);
+      total *= size;
+    }
+  }
+  return total;
+}
+
+void GridPlan::apply() {
+  Exprs grid, begin(stage.getBegin()), end(stage.getEnd());
+  for (auto [axis, count] : parts) {
+    Division division = Division::get(end[axis], schedule.tile[axis], count,
+                                      Var::task(grid.size()));
+    grid.push_back(division.count);
+    begin[axis] = division.begin;
+    end[axis] = division.end;
+  }
+  cast<KernelOp>(stage->getParentOp()).setGrid(grid);
+  stage.setBegin(begin);
+  stage.setEnd(end);
+}
+
+void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
+                     const Target &target) {
+  SmallVector<int64_t> box = estimateBox(stage);
+  double points = 1;
+  for (int64_t extent : box)
+    points *= extent;
+  double cycles = points * estimateCyclesPerPoint(stage, schedule.lanes);
+  // A buffer that is read once is limited by the cache it comes from.
+  constexpr double kBytesPerCycle = 16;
+  for (const Access &access : getAccesses(stage))
+    if (access.getFold())
+      cycles = std::max(cycles, estimate(access.getType().getStorageBytes()) /
+                                    kBytesPerCycle);
+  int64_t tasks = chooseTaskCount(cycles);
+
+  GridPlan plan(stage, schedule);
+  auto product = MatrixProduct::match(stage, schedule.vectorAxis);
+  if (!product) {
+    auto axes = llvm::to_vector(llvm::seq(stage.getRank()));
+    plan.divide(axes, tasks);
+    return plan.apply();
+  }
+
+  SmallVector<unsigned> batch, rows;
+  unsigned columns = schedule.vectorAxis->index;
+  int64_t rowCount = 1;
+  for (unsigned axis = 0; axis < stage.getRank(); ++axis) {
+    if (axis == columns)
+      continue;
+    (product->isRowAxis(axis) ? rows : batch).push_back(axis);
+    rowCount *= product->isRowAxis(axis) ? box[axis] : 1;
+  }
+  ArrayRef<Expr> steps = getAnchor(stage).getExtents();
+  int64_t element = product->panel.getType().getElementBytes();
+  int64_t weightBytes = box[columns] * estimate(nn::product(steps)) * element;
+  int64_t inputBytes =
+      rowCount * (steps.empty() ? 1 : estimate(steps.back())) * element;
+  int64_t outputBytes = rowCount * box[columns] * element;
+  // Every panel passes over a block of rows, which must stay in the cache.
+  int64_t blocks = llvm::bit_ceil<uint64_t>(
+      llvm::divideCeil(inputBytes, target.level2Bytes / 2));
+
+  tasks /= plan.divide(batch, tasks);
+  if (weightBytes <= target.level2Bytes / 2 &&
+      weightBytes <= inputBytes + outputBytes) {
+    plan.divide(columns, tasks / plan.divide(rows, std::max(tasks, blocks)));
+  } else if (blocks > 1) {
+    plan.divide(columns, tasks / plan.divide(rows, blocks));
+  } else {
+    plan.divide(rows, tasks / plan.divide(columns, tasks));
+  }
+  plan.apply();
+}

@@ -1,0 +1,27 @@
+//===- Grid.h - Cutting a kernel into tasks ---------------------*- C++ -*-===//
+
+#ifndef NNC_LIB_CODEGEN_CPU_GRID_H
+#define NNC_LIB_CODEGEN_CPU_GRID_H
+
+#include "RegisterTile.h"
+
+namespace mlir::nn::cpu {
+
+/// One axis of a grid, and the range that a task takes of a stage's axis.
+struct Division {
+  Expr count, begin, end;
+
+  /// Cuts [0, extent) into about `parts`, at multiples of `unit`.
+  static Division get(const Expr &extent, int64_t unit, int64_t parts,
+                      Var task);
+};
+
+/// How many tasks work of so many cycles is worth cutting into.
+int64_t chooseTaskCount(double cycles);
+
+/// Gives the kernel of `stage`, its only one, a grid.
+void chooseGrid(StageOp stage, const Schedule &schedule, const Target &target);
+
+} // namespace mlir::nn::cpu
+
+#endif // NNC_LIB_CODEGEN_CPU_GRID_H

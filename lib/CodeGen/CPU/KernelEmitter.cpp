@@ -1,0 +1,284 @@
+//===- KernelEmitter.cpp - A kernel as a function for a CPU ---------------===//
+
+#include "KernelEmitter.h"
+
+#include "Memory.h"
+#include "Passes.h"
+
+#include "nnc/CodeGen/Common/Conversions.h"
+#include "nnc/CodeGen/Common/KernelInterface.h"
+#include "nnc/CodeGen/Common/MathExpansion.h"
+#include "nnc/Dialect/Scalars.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::nn::cpu {
+#define GEN_PASS_DEF_EMITPASS
+#include "nnc/CodeGen/CPU/CPUPasses.h.inc"
+} // namespace mlir::nn::cpu
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+
+static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
+namespace {
+class KernelEmitter final : public TileEmitter {
+public:
+  KernelEmitter(Emitter &emitter, const Target &target)
+      : TileEmitter(emitter), target(target), memory(emitter) {}
+
+  void emitBody(KernelOp kernel, ValueRange arguments);
+
+private:
+  Value emitLoad(const MemoryAccess &access) override;
+  void emitStore(const MemoryAccess &access, Value value) override;
+  void emitFault(Value failed, Fault fault) override;
+  Value emitOperation(Operation *op, ValueRange operands, Type type) override;
+  Value emitCombine(Combiner combiner, Value accumulator, Value value) override;
+  void beginBlock(Block &block, ArrayRef<Point *> points) override;
+
+  Value convert(Value value, Type element);
+  Value decode(Value stored, Type scalar);
+  Value encode(Value value, Type scalar);
+  Value emitExtremum(bool isMax, Value lhs, Value rhs);
+  void transposeIfUseful(LoadOp load, ArrayRef<Point *> points);
+
+  const Target &target;
+  Memory memory;
+  Value faultCode;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+Value KernelEmitter::convert(Value value, Type element) {
+  return createConversion(b, b.getLoc(), value, getTypeLike(value, element),
+                          /*isUnsigned=*/true);
+}
+
+/// From the way an element is stored to the way it is held, and back.
+Value KernelEmitter::decode(Value stored, Type scalar) {
+  if (scalar.isInteger(1))
+    return arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ne, stored,
+        emitter.emitConstant(b.getZeroAttr(stored.getType())));
+  if (scalar.isF16() && target.hasHalfConversions)
+    return convert(
+        arith::BitcastOp::create(b, getTypeLike(stored, scalar), stored),
+        b.getF32Type());
+  if (isHalf(scalar))
+    return emitFromHalfBits(b, convert(stored, b.getI32Type()), scalar);
+  return stored;
+}
+
+Value KernelEmitter::encode(Value value, Type scalar) {
+  if (scalar.isInteger(1))
+    return convert(value, b.getI8Type());
+  if (!isHalf(scalar))
+    return value;
+  value = convert(value, b.getF32Type());
+  if (scalar.isF16() && target.hasHalfConversions)
+    return arith::BitcastOp::create(b, getTypeLike(value, b.getI16Type()),
+                                    convert(value, scalar));
+  return convert(emitToHalfBits(b, value, scalar), b.getI16Type());
+}
+
+Value KernelEmitter::emitLoad(const MemoryAccess &access) {
+  return decode(memory.load(access),
+                getTensorType(access.buffer).getScalarType());
+}
+
+void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
+  memory.store(access,
+               encode(value, getTensorType(access.buffer).getScalarType()));
+}
+
+void KernelEmitter::emitFault(Value failed, Fault fault) {
+  if (isa<VectorType>(failed.getType()))
+    failed = vector::ReductionOp::create(b, vector::CombiningKind::OR, failed);
+  emitter.emitIf(failed, {}, [&] {
+    LLVM::StoreOp::create(
+        b, emitter.emitConstant(b.getI32IntegerAttr(static_cast<int>(fault))),
+        faultCode);
+    return Values();
+  });
+}
+
+/// Loads a whole tile at once if its points, not its lanes, are contiguous.
+void KernelEmitter::transposeIfUseful(LoadOp load, ArrayRef<Point *> points) {
+  Lanes lanes = points.front()->lanes;
+  if (!load.getLookups().empty() || points.size() > lanes.width ||
+      std::min<size_t>(points.size(), lanes.count) < 4)
+    return;
+  SmallVector<MemoryAccess> accesses;
+  for (auto [index, point] : llvm::enumerate(points)) {
+    std::optional<MemoryAccess> access = resolve(*Access::get(load), *point);
+    if (!access || !access->conditions.empty() || access->lanes.isScalar() ||
+        access->offset.getCoefficient(access->lanes.getVar()).value_or(1) ==
+            1 ||
+        (index && access->offset != accesses.front().offset + index))
+      return;
+    accesses.push_back(*access);
+  }
+  Type scalar = load.getBuffer().getType().getScalarType();
+  for (auto [access, stored] : llvm::zip_equal(
+           accesses, memory.loadTransposed(accesses.front(), accesses.size())))
+    emitter.remember(access.getKey(), decode(stored, scalar));
+}
+
+void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
+  for (LoadOp load : block.getOps<LoadOp>())
+    transposeIfUseful(load, points);
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+/// x86's instructions give their second operand if either is NaN. Built on that
+/// this is one or three of them, where the IEEE operation takes six.
+Value KernelEmitter::emitExtremum(bool isMax, Value lhs, Value rhs) {
+  APFloat constant(0.0f);
+  auto isNumber = [&](Value value) {
+    return matchPattern(value, m_ConstantFloat(&constant)) && !constant.isNaN();
+  };
+  if (isNumber(rhs))
+    std::swap(lhs, rhs);
+  Value wins = arith::CmpFOp::create(
+      b, isMax ? arith::CmpFPredicate::OGT : arith::CmpFPredicate::OLT, lhs,
+      rhs);
+  Value result = arith::SelectOp::create(b, wins, lhs, rhs);
+  if (isNumber(lhs))
+    return result;
+  return arith::SelectOp::create(
+      b, arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, lhs, lhs), lhs,
+      result);
+}
+
+Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
+                                 Value value) {
+  // With the new value first, the test for NaN is off the accumulator's chain.
+  if (target.triple.isX86() && isa<FloatType>(getElementTypeOrSelf(value)) &&
+      (combiner == Combiner::Max || combiner == Combiner::Min))
+    return emitExtremum(combiner == Combiner::Max, value, accumulator);
+  return TileEmitter::emitCombine(combiner, accumulator, value);
+}
+
+Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
+                                   Type type) {
+  Type from = op->getOperand(0).getType(), to = op->getResult(0).getType();
+  auto emitCopy = [&] {
+    if (Value expanded = expandMath(b, op, operands))
+      return expanded;
+    return Value(b.create(b.getLoc(), op->getName().getIdentifier(), operands,
+                          type, op->getAttrs())
+                     ->getResult(0));
+  };
+  return TypeSwitch<Operation *, Value>(op)
+      .Case<arith::ExtFOp, arith::TruncFOp, arith::SIToFPOp, arith::UIToFPOp>(
+          [&](auto) {
+            Value value = createConversion(b, b.getLoc(), operands[0], type,
+                                           isa<arith::UIToFPOp>(op));
+            return isHalf(to) ? decode(encode(value, to), to) : value;
+          })
+      .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) {
+        return emitFloatToInteger(b, operands[0], type,
+                                  isa<arith::FPToUIOp>(op));
+      })
+      .Case([&](arith::BitcastOp) -> Value {
+        Value bits = isHalf(from) ? encode(operands[0], from) : operands[0];
+        if (isHalf(to))
+          return decode(bits, to);
+        return b.createOrFold<arith::BitcastOp>(type, bits);
+      })
+      .Case<arith::MaximumFOp, arith::MinimumFOp>([&](auto) {
+        if (!target.triple.isX86())
+          return emitCopy();
+        return emitExtremum(isa<arith::MaximumFOp>(op), operands[0],
+                            operands[1]);
+      })
+      .Default([&](Operation *) { return emitCopy(); });
+}
+
+//===----------------------------------------------------------------------===//
+// The function
+//===----------------------------------------------------------------------===//
+
+void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
+  enum { Buffers, Symbols, Begin, End, Local };
+  Type pointer = arguments[Buffers].getType(), i64 = b.getI64Type();
+  auto loadElement = [&](Value array, int32_t index, Type type) -> Value {
+    return LLVM::LoadOp::create(
+        b, type,
+        LLVM::GEPOp::create(b, pointer, type, array, LLVM::GEPArg(index)));
+  };
+  KernelInterface interface(kernel);
+  for (auto [index, buffer] : llvm::enumerate(interface.buffers))
+    memory.setBase(buffer.value,
+                   loadElement(arguments[Buffers], index, pointer));
+  for (auto [index, symbol] : llvm::enumerate(interface.symbols))
+    emitter.bind(symbol, arith::IndexCastOp::create(
+                             b, b.getIndexType(),
+                             loadElement(arguments[Symbols], index, i64)));
+  for (AllocOp local : kernel.getOps<AllocOp>()) {
+    Value offset = convert(emitter.emit(local.getOffset().value_or(0)), i64);
+    memory.setBase(local, LLVM::GEPOp::create(b, pointer, b.getI8Type(),
+                                              arguments[Local], offset));
+  }
+  faultCode = LLVM::AllocaOp::create(b, pointer, b.getI32Type(),
+                                     arith::ConstantIntOp::create(b, 1, 32));
+  LLVM::StoreOp::create(b, arith::ConstantIntOp::create(b, 0, 32), faultCode);
+
+  auto getBound = [&](unsigned index) {
+    return emitter.bindFresh(convert(arguments[index], b.getIndexType()), 0,
+                             interface.taskCount + 1);
+  };
+  Var begin = getBound(Begin), end = getBound(End);
+  emitter.emitLoop(begin, end, {}, [&](const Expr &task, ValueRange) {
+    ArrayRef<Expr> grid = kernel.getGrid();
+    for (auto [axis, position] : llvm::enumerate(delinearize(task, grid))) {
+      emitter.bind(Var::task(axis), emitter.emit(position));
+      emitter.assume(Var::task(axis), 0, grid[axis]);
+    }
+    for (StageOp stage : kernel.getOps<StageOp>())
+      emitStage(stage);
+    return Values();
+  });
+  func::ReturnOp::create(
+      b, ValueRange{LLVM::LoadOp::create(b, b.getI32Type(), faultCode)});
+}
+
+void cpu::emitFunction(ModuleOp module, KernelOp kernel, StringRef name,
+                       const Target &target) {
+  auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
+  Type pointer = b.getType<LLVM::LLVMPointerType>(), i64 = b.getI64Type();
+  auto function = func::FuncOp::create(
+      b, name,
+      b.getFunctionType({pointer, pointer, i64, i64, pointer}, b.getI32Type()));
+  b.setInsertionPointToEnd(function.addEntryBlock());
+  Emitter emitter(b);
+  KernelEmitter(emitter, target).emitBody(kernel, function.getArguments());
+}
+
+namespace {
+struct EmitPass : cpu::impl::EmitPassBase<EmitPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
+    if (!target)
+      return signalPassFailure();
+    unsigned count = 0;
+    getModel(getOperation()).walk([&](KernelOp kernel) {
+      emitFunction(getOperation(), kernel, "kernel" + std::to_string(count++),
+                   *target);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,47 @@
+//===- Memory.h - Loads and stores on a CPU ---------------------*- C++ -*-===//
+
+#ifndef NNC_LIB_CODEGEN_CPU_MEMORY_H
+#define NNC_LIB_CODEGEN_CPU_MEMORY_H
+
+#include "nnc/CodeGen/Common/TileEmitter.h"
+
+namespace mlir::nn::cpu {
+
+/// Moves elements as they are stored: `i8` for `i1`, `i16` for a 16-bit float.
+/// Each access is the cheapest of a contiguous one, a few contiguous ones with
+/// shuffles, and a gather or scatter.
+class Memory {
+public:
+  explicit Memory(Emitter &emitter) : emitter(emitter), b(emitter.b) {}
+
+  void setBase(Value buffer, Value pointer) { bases[buffer] = pointer; }
+  static Type getStoredType(Value buffer);
+
+  Value load(const MemoryAccess &access);
+  void store(const MemoryAccess &access, Value value);
+  /// What `load` gives for `access`, which has no conditions, and for the same
+  /// access at each of the next `count - 1` offsets.
+  Values loadTransposed(const MemoryAccess &access, unsigned count);
+  void prefetch(Value buffer, const Expr &offset);
+
+private:
+  struct Window;
+
+  Value getPointer(Value buffer, const Expr &offset);
+  SmallVector<Window, 0> findWindows(const MemoryAccess &access) const;
+  Value loadVector(Value buffer, const Expr &offset, unsigned width,
+                   Value mask);
+  void storeVector(Value buffer, const Expr &offset, Value value, Value mask);
+  Value getFullMask(const MemoryAccess &access);
+  /// Position n is set if `lanes[n]` is a lane, and one that `mask` has set.
+  Value getWindowMask(Value mask, ArrayRef<int64_t> lanes);
+  Value getConstantMask(ArrayRef<int64_t> lanes);
+
+  Emitter &emitter;
+  ImplicitLocOpBuilder &b;
+  DenseMap<Value, Value> bases;
+};
+
+} // namespace mlir::nn::cpu
+
+#endif // NNC_LIB_CODEGEN_CPU_MEMORY_H

@@ -1,0 +1,264 @@
+//===- RegisterTile.cpp - The points that one iteration computes ----------===//
+//
+// A tile is some rows by some vectors. It should have enough accumulators to
+// hide the latency of a multiply-add, share enough operands that the load ports
+// keep up, and fit the registers. Every such shape is priced over the stage's
+// real extents, remainders included.
+//
+//===----------------------------------------------------------------------===//
+
+#include "RegisterTile.h"
+
+#include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/VectorAxis.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+
+/// What all current cores have in common: two multiply-adds and two vector
+/// loads a cycle, and four cycles from one multiply-add to the next.
+static constexpr double kPorts = 2;
+static constexpr double kLatency = 4;
+/// Cycles to enter and leave a tile.
+static constexpr double kTileOverhead = 12;
+
+std::optional<MatrixProduct>
+MatrixProduct::match(StageOp stage, std::optional<Var> vectorAxis) {
+  std::optional<Contraction> contraction = Contraction::match(getAnchor(stage));
+  if (!contraction || !vectorAxis || vectorAxis->kind != Var::Point)
+    return std::nullopt;
+  auto [lhs, rhs] = *contraction;
+  bool left = lhs.getOffset().uses(*vectorAxis);
+  if (left == rhs.getOffset().uses(*vectorAxis))
+    return std::nullopt;
+  return left ? MatrixProduct{rhs, lhs} : MatrixProduct{lhs, rhs};
+}
+
+std::optional<Var> cpu::getVectorAxis(StageOp stage, const Target &target) {
+  return chooseVectorAxis(stage, target.getLanes(), [](Value buffer) {
+    return !!buffer.getDefiningOp<ConstantOp>();
+  });
+}
+
+SmallVector<int64_t> cpu::estimateBox(StageOp stage) {
+  Exprs middleTask;
+  if (auto kernel = dyn_cast<KernelOp>(stage->getParentOp()))
+    for (const Expr &size : kernel.getGrid())
+      middleTask.push_back((estimate(size) - 1) / 2);
+  return llvm::map_to_vector(getExtents(stage), [&](const Expr &extent) {
+    return std::max<int64_t>(estimate(extent.substitute(Var::Task, middleTask)),
+                             1);
+  });
+}
+
+static double countOps(Block &block) {
+  double count = 0;
+  for (Operation &op : block)
+    if (!isa<arith::ConstantOp>(op))
+      count += isa<math::MathDialect>(op.getDialect()) ? 12 : 1;
+  return count;
+}
+
+double cpu::estimateCyclesPerPoint(StageOp stage, unsigned lanes) {
+  double ops = countOps(*stage.getBody());
+  if (FoldOp fold = getAnchor(stage))
+    ops += estimate(product(fold.getExtents())) *
+           (Contraction::match(fold) ? 1 : countOps(*fold.getBody()));
+  return ops / kPorts / lanes;
+}
+
+namespace {
+class TileSearch {
+public:
+  TileSearch(StageOp stage, Schedule &schedule, const Target &target)
+      : stage(stage), fold(getAnchor(stage)), schedule(schedule),
+        target(target), box(estimateBox(stage)), axis(*schedule.vectorAxis) {}
+
+  void tileProduct(const MatrixProduct &product);
+  void tileWindow();
+  void tileAcrossFold();
+  void tileMap();
+
+private:
+  std::optional<unsigned> findRowAxis(function_ref<bool(unsigned)> suits) const;
+  void set(std::optional<unsigned> rowAxis, int64_t rows, int64_t vectors);
+  /// The cheapest shape for which `price` has a value.
+  void search(std::optional<unsigned> rowAxis,
+              function_ref<std::optional<double>(int64_t, int64_t)> price);
+
+  StageOp stage;
+  FoldOp fold;
+  Schedule &schedule;
+  const Target &target;
+  SmallVector<int64_t> box;
+  Var axis;
+};
+} // namespace
+
+/// The innermost suitable axis, unless that is very short and another is not.
+std::optional<unsigned>
+TileSearch::findRowAxis(function_ref<bool(unsigned)> suits) const {
+  constexpr int64_t kLongEnough = 4;
+  std::optional<unsigned> best;
+  for (unsigned other = box.size(); other-- > 0;)
+    if (Var::point(other) != axis && box[other] > 1 && suits(other) &&
+        (!best || (box[*best] < kLongEnough && box[other] > box[*best])))
+      best = other;
+  return best;
+}
+
+void TileSearch::set(std::optional<unsigned> rowAxis, int64_t rows,
+                     int64_t vectors) {
+  if (rowAxis)
+    schedule.tile[*rowAxis] = rows;
+  schedule.getTile(axis) = vectors * schedule.lanes;
+}
+
+void TileSearch::search(
+    std::optional<unsigned> rowAxis,
+    function_ref<std::optional<double>(int64_t, int64_t)> price) {
+  int64_t allRows = rowAxis ? box[*rowAxis] : 1;
+  int64_t allVectors = llvm::divideCeil(box[axis.index], schedule.lanes);
+  int64_t registers = target.vectorRegisters;
+  // The whole tiles, and the smaller one that is left.
+  auto cut = [](int64_t extent, int64_t size) {
+    return std::array{std::pair(size, extent / size),
+                      std::pair(extent % size, int64_t(extent % size != 0))};
+  };
+  double lowest = INFINITY;
+  for (int64_t vectors = 1; vectors <= std::min(allVectors, registers);
+       ++vectors)
+    for (int64_t rows = 1; rows <= std::min(allRows, registers); ++rows) {
+      if (!price(rows, vectors))
+        continue;
+      double cost = 0;
+      for (auto [height, down] : cut(allRows, rows))
+        for (auto [width, across] : cut(allVectors, vectors))
+          if (down && across)
+            cost += down * across * (*price(height, width) + kTileOverhead);
+      // Each remainder is more code to compile and to fetch.
+      cost *= 1 + 0.005 * ((allRows % rows != 0) + (allVectors % vectors != 0));
+      if (cost < lowest) {
+        lowest = cost;
+        set(rowAxis, rows, vectors);
+      }
+    }
+}
+
+void TileSearch::tileProduct(const MatrixProduct &product) {
+  std::optional<unsigned> rowAxis =
+      findRowAxis([&](unsigned other) { return product.isRowAxis(other); });
+  // Rows at an unknown distance each need an address register, and rows a page
+  // apart compete for the ways of one cache set.
+  constexpr int64_t kPageBytes = 4096, kWays = 8, kMostRows = 14;
+  int64_t maxRows = kWays;
+  if (rowAxis)
+    if (std::optional<Expr> stride =
+            getStride(product.rows, Var::point(*rowAxis));
+        stride && stride->isConstant()) {
+      int64_t bytes =
+          stride->getConstantTerm() * product.rows.getType().getElementBytes();
+      maxRows = std::min(kMostRows, (kWays - 1) * kPageBytes /
+                                        std::gcd(bytes, kPageBytes));
+    }
+
+  int64_t steps = estimate(nn::product(fold.getExtents()));
+  int64_t spare = target.hasFusedMultiplyAdd ? 1 : 2;
+  search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
+    int64_t held = rows > 1 ? vectors : 1;
+    if (rows > maxRows || vectors > 4 * kPorts ||
+        rows * vectors + held + spare > target.vectorRegisters)
+      return std::nullopt;
+    // A panel comes from further away than the rows, and no load is quite free.
+    double loads = rows + vectors;
+    return steps *
+           (std::max({rows * vectors / kPorts, loads / kPorts, kLatency}) +
+            0.05 * rows + 0.2 * vectors + 0.1);
+  });
+}
+
+void TileSearch::tileWindow() {
+  // Along a row, neighbouring windows overlap. With the taps unrolled, each
+  // input is loaded once and stays in a register until its last tap.
+  constexpr int64_t kLongestUnrolled = 11;
+  std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
+  int64_t taps = 1;
+  for (auto [index, extent] : llvm::enumerate(fold.getExtents())) {
+    Var tap = Var::fold(index);
+    bool slides = rowAxis && llvm::any_of(getAccesses(fold), [&](auto &access) {
+                    return llvm::any_of(access.indices, [&](const Expr &at) {
+                      return at.uses(tap) && at.uses(Var::point(*rowAxis));
+                    });
+                  });
+    if (slides && extent.getConstant().value_or(INT64_MAX) <= kLongestUnrolled)
+      taps = schedule.getTile(tap) = std::max<int64_t>(estimate(extent), 1);
+  }
+
+  int64_t steps = estimate(product(fold.getExtents()));
+  search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
+    int64_t points = rows * vectors;
+    if (2 * points + vectors + 1 > target.vectorRegisters ||
+        (taps == 1 && points > 2 * kPorts * kLatency))
+      return std::nullopt;
+    double loads = vectors * (double(rows + taps - 1) / taps + 1);
+    // Without overlap, whole cache lines in order beat many short streams.
+    return steps * (std::max({points / kPorts, loads / kPorts, kLatency}) +
+                    0.1 * loads + (taps == 1 ? 0.1 * rows : 0));
+  });
+}
+
+void TileSearch::tileAcrossFold() {
+  constexpr int64_t kAccumulators = kPorts * kLatency;
+  std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
+  int64_t rows = rowAxis ? std::min<int64_t>(box[*rowAxis], 4) : 1;
+  // Each further accumulator is one more vector to combine at the end.
+  int64_t vectors =
+      estimate(fold.getExtents()[axis.index]) / (4 * schedule.lanes);
+  set(rowAxis, rows, std::clamp<int64_t>(vectors, 1, kAccumulators / rows));
+}
+
+void TileSearch::tileMap() {
+  // A square tile, transposed in registers, reads rows to write columns.
+  for (const Access &access : getAccesses(stage)) {
+    std::optional<Expr> stride = getStride(access, axis);
+    if (access.isStore() || !stride || *stride == 0 || *stride == 1)
+      continue;
+    if (std::optional<unsigned> rowAxis = findRowAxis([&](unsigned other) {
+          return getStride(access, Var::point(other)) == 1 &&
+                 box[other] >= schedule.lanes / 2;
+        }))
+      return set(rowAxis, schedule.lanes, 1);
+  }
+  constexpr double kOpsPerIteration = 16;
+  set(std::nullopt, 1,
+      llvm::bit_floor(std::clamp<unsigned>(
+          kOpsPerIteration / countOps(*stage.getBody()), 1, 4)));
+}
+
+Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
+                                 const Target &target) {
+  Schedule schedule = Schedule::get(stage);
+  if (!vectorAxis)
+    return schedule;
+  schedule.vectorAxis = vectorAxis;
+  schedule.lanes = target.getLanes();
+  TileSearch search(stage, schedule, target);
+  FoldOp fold = getAnchor(stage);
+  if (!fold) {
+    search.tileMap();
+  } else if (vectorAxis->kind == Var::Fold) {
+    search.tileAcrossFold();
+  } else if (auto product = MatrixProduct::match(stage, vectorAxis)) {
+    search.tileProduct(*product);
+    // Such as the three channels of an image.
+    constexpr int64_t kLongestUnrolled = 4;
+    if (!fold.getExtents().empty())
+      if (int64_t steps = fold.getExtents().back().getConstant().value_or(0);
+          steps > 0 && steps <= kLongestUnrolled)
+        schedule.foldTile.back() = steps;
+  } else {
+    search.tileWindow();
+  }
+  return schedule;
+}

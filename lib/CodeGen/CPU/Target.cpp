@@ -1,0 +1,110 @@
+//===- Target.cpp - What the CPU generators know of a processor -----------===//
+
+#include "nnc/CodeGen/CPU/Target.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <unistd.h>
+
+using namespace mlir;
+using namespace mlir::nn::cpu;
+
+static const llvm::Target *findBackEnd(const llvm::Triple &triple) {
+  [[maybe_unused]] static bool initialized = [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
+    return true;
+  }();
+  std::string ignored;
+  return llvm::TargetRegistry::lookupTarget(triple, ignored);
+}
+
+/// The processor and features that every machine of the triple has.
+static std::pair<StringRef, StringRef> getBaseline(const llvm::Triple &triple) {
+  if (triple.isX86())
+    return {"x86-64", ""};
+  if (triple.isRISCV())
+    return {"generic-rv64", "+m,+a,+f,+d,+c,+v"};
+  return {"generic", "+neon"};
+}
+
+static std::string getHostFeatures() {
+  std::vector<std::string> features;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  llvm::sort(features);
+  return llvm::join(features, ",");
+}
+
+static void describeVectorUnit(Target &target) {
+  if (target.triple.isX86()) {
+    bool wide = target.hasFeature("avx512bw");
+    target.vectorBytes = wide ? 64 : target.hasFeature("avx2") ? 32 : 16;
+    target.vectorRegisters = wide ? 32 : 16;
+    target.hasFusedMultiplyAdd = target.hasFeature("fma");
+    target.hasHalfConversions = target.hasFeature("f16c");
+  } else if (target.triple.isAArch64() || target.triple.isRISCV()) {
+    target.vectorRegisters = 32;
+    target.hasFusedMultiplyAdd = true;
+    target.hasHalfConversions = target.triple.isAArch64();
+  }
+}
+
+llvm::Expected<Target> Target::get(StringRef triple, StringRef cpu) {
+  llvm::Triple host(llvm::Triple::normalize(llvm::sys::getProcessTriple()));
+  Target target;
+  target.triple =
+      triple.empty() ? host : llvm::Triple(llvm::Triple::normalize(triple));
+  const llvm::Target *backEnd = findBackEnd(target.triple);
+  if (!backEnd)
+    return llvm::createStringError("unknown target triple '" + triple + "'");
+
+  auto [baseline, features] = getBaseline(target.triple);
+  std::string requested = features.str();
+  target.cpu = cpu.empty() ? (triple.empty() ? "native" : baseline) : cpu;
+  StringRef processor = target.cpu;
+  if (target.cpu == "native") {
+    if (target.triple.getArch() != host.getArch())
+      return llvm::createStringError("this machine's CPU cannot run '" +
+                                     triple + "'");
+    processor = llvm::sys::getHostCPUName();
+    requested = getHostFeatures();
+    target.level1Bytes =
+        std::max(target.level1Bytes, sysconf(_SC_LEVEL1_DCACHE_SIZE));
+    target.level2Bytes =
+        std::max(target.level2Bytes / 2, sysconf(_SC_LEVEL2_CACHE_SIZE));
+  }
+  auto describe = [&](StringRef name, StringRef with) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        backEnd->createMCSubtargetInfo(target.triple, name, with));
+  };
+  if (!describe("", "")->isCPUStringValid(processor))
+    return llvm::createStringError("unknown CPU '" + processor + "' for " +
+                                   target.triple.str());
+  target.processor = processor;
+  target.featureString = requested;
+  for (const llvm::SubtargetFeatureKV &feature :
+       describe(processor, requested)->getEnabledProcessorFeatures())
+    target.features.emplace_back(feature.Key);
+  describeVectorUnit(target);
+  return target;
+}
+
+bool Target::hasFeature(StringRef name) const {
+  return llvm::is_contained(features, name);
+}
+
+std::unique_ptr<llvm::TargetMachine> Target::createMachine() const {
+  return std::unique_ptr<llvm::TargetMachine>(
+      findBackEnd(triple)->createTargetMachine(triple, processor, featureString,
+                                               llvm::TargetOptions(),
+                                               llvm::Reloc::PIC_));
+}

@@ -1,0 +1,111 @@
+//===- PackWeights.cpp - Store constants in the order they are read -------===//
+
+#include "nnc/CodeGen/Common/Passes.h"
+#include "nnc/CodeGen/Common/Schedule.h"
+#include "nnc/Dialect/Constants.h"
+#include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/VectorAxis.h"
+
+namespace mlir::nn {
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "nnc/CodeGen/Common/CommonPasses.h.inc"
+} // namespace mlir::nn
+
+using namespace mlir;
+using namespace mlir::nn;
+
+namespace {
+/// A constant as one load would like to find it.
+struct Packing {
+  Tensor type;
+  /// The load's new indices.
+  Exprs variables;
+  /// The original element, in terms of the new constant's indices.
+  Exprs source;
+};
+} // namespace
+
+static std::optional<Packing> choosePacking(const Access &load) {
+  StageOp stage = load.getStage();
+  Schedule schedule = Schedule::get(stage);
+  std::optional<Var> vectorAxis = schedule.vectorAxis;
+  if (!vectorAxis || !load.lookups.empty() || !load.conditions.empty())
+    return std::nullopt;
+  std::optional<Expr> stride = getStride(load, *vectorAxis);
+  if (!load.getFold() && (stride == 0 || stride == 1))
+    return std::nullopt;
+
+  Packing packing;
+  Exprs shape;
+  auto addIfUsed = [&](Var var, const Expr &extent) {
+    if (llvm::any_of(load.indices,
+                     [&](const Expr &index) { return index.uses(var); })) {
+      packing.variables.push_back(var);
+      shape.push_back(extent);
+    }
+  };
+  for (auto [axis, extent] : llvm::enumerate(getWholeExtents(stage)))
+    addIfUsed(Var::point(axis), extent);
+  for (auto [axis, extent] : llvm::enumerate(getExtents(stage, Var::Fold)))
+    addIfUsed(Var::fold(axis), extent);
+  // A constant under a sliding window would be repeated for each tap.
+  if (!getConstants(shape) ||
+      estimate(product(shape)) > estimate(load.getType().getNumElements()))
+    return std::nullopt;
+
+  Ranges ranges;
+  ranges.add(Var::Point, shape);
+  for (auto [index, extent] :
+       llvm::zip_equal(load.indices, load.getType().getShape())) {
+    Expr source = renameVariables(index, packing.variables);
+    bool usesSymbols = false;
+    source.walk([&](const Atom &atom) { usesSymbols |= atom.isSymbol(); });
+    if (usesSymbols || !ranges.isNonNegative(source) ||
+        !ranges.isNonNegative(extent - 1 - source))
+      return std::nullopt;
+    packing.source.push_back(source);
+  }
+
+  Layout layout;
+  if (auto *found = llvm::find(packing.variables, Expr(*vectorAxis));
+      found != packing.variables.end()) {
+    layout.packedAxis = found - packing.variables.begin();
+    layout.packWidth = llvm::alignTo(
+        schedule.getTile(*vectorAxis),
+        std::min<uint64_t>(schedule.lanes, llvm::bit_ceil<uint64_t>(
+                                               schedule.getTile(*vectorAxis))));
+  }
+  packing.type = Tensor::get(shape, load.getType().getElementType(), layout);
+  return packing;
+}
+
+static void packUses(ConstantOp constant) {
+  SmallVector<std::pair<Exprs, ConstantOp>> copies;
+  for (Operation *user : llvm::to_vector(constant->getUsers())) {
+    auto load = dyn_cast<LoadOp>(user);
+    std::optional<Packing> packing =
+        load ? choosePacking(*Access::get(load)) : std::nullopt;
+    if (!packing)
+      continue;
+    auto *copy = llvm::find_if(copies, [&](auto &known) {
+      return known.first == packing->source &&
+             known.second.getType() == packing->type;
+    });
+    if (copy == copies.end()) {
+      OpBuilder builder(constant);
+      copy = &copies.emplace_back(packing->source,
+                                  createRearranged(builder, constant.getLoc(),
+                                                   packing->type, constant,
+                                                   packing->source));
+    }
+    load.getBufferMutable().assign(copy->second);
+    load.setIndices(packing->variables);
+  }
+  eraseIfUnusedConstant(constant);
+}
+
+namespace {
+struct PackWeightsPass : nn::impl::PackWeightsPassBase<PackWeightsPass> {
+  void runOnOperation() override { getOperation().walk(packUses); }
+};
+} // namespace

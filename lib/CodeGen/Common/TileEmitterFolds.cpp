@@ -1,0 +1,256 @@
+//===- TileEmitterFolds.cpp - The loops of a fold, for a tile -------------===//
+//
+// A fold's conditions are applied just inside the loop of the last variable
+// that they use, in the cheapest way that is right. One that is known drops the
+// point from the code within. One that all points share is a branch. Any other
+// lets the point run on safe addresses, and afterwards picks its old value.
+//
+//===----------------------------------------------------------------------===//
+
+#include "nnc/CodeGen/Common/TileEmitter.h"
+
+#include "nnc/Dialect/Scalars.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+
+/// The accumulators that are live inside some of a fold's loops. They go with a
+/// list of their values, in the same order.
+struct TileEmitter::Accumulation {
+  mutable FoldOp fold;
+  const Schedule *schedule;
+  /// How many of the fold's variables have values.
+  unsigned depth = 0;
+  std::vector<Point> points;
+  /// When the lanes run along the fold, each point has this many accumulators.
+  unsigned copies = 1;
+
+  bool isVectorAxis() const { return schedule->vectorAxis == Var::fold(depth); }
+
+  /// Runs `body` on the accumulators at `indices`, and keeps the others.
+  Values update(ValueRange values, ArrayRef<unsigned> indices,
+                function_ref<Values(Accumulation &, ValueRange)> body) const {
+    Accumulation part{fold, schedule, depth, {}, copies};
+    Values inputs, results = values;
+    for (unsigned index : indices) {
+      part.points.push_back(points[index]);
+      inputs.push_back(values[index]);
+    }
+    if (!indices.empty())
+      for (auto [index, value] : llvm::zip_equal(indices, body(part, inputs)))
+        results[index] = value;
+    return results;
+  }
+};
+
+/// How many of the fold's variables `condition` needs.
+static unsigned getDepth(const Expr &condition) {
+  unsigned depth = 0;
+  condition.walk([&](const Atom &atom) {
+    if (atom.getKind() == Atom::Variable && atom.getVar().kind == Var::Fold)
+      depth = std::max(depth, atom.getVar().index + 1);
+  });
+  return depth;
+}
+
+void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
+  Schedule schedule = Schedule::get(cast<StageOp>(fold->getParentOp()));
+  Accumulation state{fold, &schedule};
+  bool across = schedule.vectorAxis && schedule.vectorAxis->kind == Var::Fold;
+  if (across)
+    state.copies = llvm::divideCeil(schedule.foldTile.back(), schedule.lanes);
+
+  Type type = getRegisterType(fold.getResult().getType());
+  Value identity = createIdentity(b, b.getLoc(), fold.getCombiner(), type);
+  Values values;
+  for (const Point &point : points) {
+    state.points.insert(state.points.end(), state.copies, point);
+    values.append(state.copies,
+                  emitter.emitSplat(identity, across ? schedule.lanes
+                                                     : point.lanes.width));
+  }
+  values = emitFoldConditions(state, values);
+
+  for (auto [index, point] : llvm::enumerate(points)) {
+    auto copies =
+        MutableArrayRef(values).slice(index * state.copies, state.copies);
+    for (size_t step = 1; step < copies.size(); step *= 2)
+      for (size_t at = 0; at + step < copies.size(); at += 2 * step)
+        copies[at] =
+            emitCombine(fold.getCombiner(), copies[at], copies[at + step]);
+    point.values[fold.getResult()] =
+        across ? emitHorizontal(fold.getCombiner(), copies[0]) : copies[0];
+  }
+}
+
+Value TileEmitter::emitHorizontal(Combiner combiner, Value vector) {
+  int64_t width = cast<VectorType>(vector.getType()).getNumElements();
+  for (; width > 2; width /= 2) {
+    auto getHalf = [&](int64_t first) -> Value {
+      return vector::ShuffleOp::create(
+          b, vector, vector,
+          llvm::to_vector(llvm::seq<int64_t>(first, first + width / 2)));
+    };
+    Value low = getHalf(0);
+    vector = emitCombine(combiner, low, getHalf(width / 2));
+  }
+  Value first = vector::ExtractOp::create(b, vector, 0);
+  return emitCombine(combiner, first, vector::ExtractOp::create(b, vector, 1));
+}
+
+Values TileEmitter::emitFoldConditions(const Accumulation &state,
+                                       ValueRange values) {
+  Exprs ready(llvm::make_filter_range(
+      state.fold.getConditions(), [&](const Expr &condition) {
+        return getDepth(condition) == state.depth;
+      }));
+  if (ready.empty())
+    return emitFoldAxis(state, values);
+
+  SmallVector<unsigned> live;
+  SmallVector<Exprs> open;
+  for (auto [index, point] : llvm::enumerate(state.points)) {
+    Exprs conditions;
+    for (const Expr &condition : ready)
+      conditions.push_back(locate(condition, point));
+    if (succeeded(emitter.resolve(conditions))) {
+      live.push_back(index);
+      open.push_back(conditions);
+    }
+  }
+
+  return state.update(values, live, [&](Accumulation &part, ValueRange old) {
+    Exprs shared(llvm::make_filter_range(open[0], [&](const Expr &condition) {
+      return !emitter.isVector(condition) &&
+             llvm::all_of(open, [&](const Exprs &conditions) {
+               return llvm::is_contained(conditions, condition);
+             });
+    }));
+    bool guarded = false;
+    for (auto [point, conditions] : llvm::zip_equal(part.points, open)) {
+      llvm::erase_if(conditions, [&](const Expr &condition) {
+        return llvm::is_contained(shared, condition);
+      });
+      llvm::append_range(point.guards, conditions);
+      guarded |= !conditions.empty();
+    }
+    // An empty buffer has no safe address.
+    if (guarded)
+      for (const Access &access : getAccesses(state.fold))
+        shared.push_back(access.getType().getNumElements() - 1);
+    if (failed(emitter.resolve(shared)))
+      return Values(old);
+
+    return emitter.emitIf(emitter.emitConditions(shared), old, [&] {
+      Values updated = emitFoldAxis(part, old);
+      for (auto [value, previous, conditions] :
+           llvm::zip_equal(updated, old, open))
+        if (Value holds = emitter.emitConditions(conditions))
+          value = arith::SelectOp::create(b, holds, value, previous);
+      return updated;
+    });
+  });
+}
+
+Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
+  if (state.depth == state.fold.getExtents().size())
+    return emitFoldStep(state, values);
+  const Schedule &schedule = *state.schedule;
+  Tiling tiling{0, state.fold.getExtents()[state.depth],
+                schedule.foldTile[state.depth],
+                state.isVectorAxis() ? schedule.lanes : 1};
+
+  // Unrolled, a short window's border conditions become constants.
+  constexpr int64_t kLongestUnrolled = 11;
+  auto dividesTile = [&](const Expr &condition) {
+    if (getDepth(condition) != state.depth + 1)
+      return false;
+    Emitter::Scope scope(emitter);
+    Var tap = emitter.bindFresh(emitter.emit(0), 0, tiling.end);
+    auto at = [&](Point point) {
+      point.foldPosition.push_back(tap);
+      return locate(condition, point);
+    };
+    Exprs ends = {at(state.points.front()), at(state.points.back())};
+    return ends[0] != ends[1] &&
+           (failed(emitter.resolve(ends)) || !ends.empty());
+  };
+  if (int64_t extent = tiling.end.getConstant().value_or(0);
+      extent > 0 && extent <= kLongestUnrolled && !state.isVectorAxis() &&
+      llvm::any_of(state.fold.getConditions(), dividesTile))
+    tiling.tile = extent;
+
+  auto emitSerial = [&](const Span &span, ValueRange carried) {
+    Values current = carried;
+    for (int64_t offset = 0; offset < span.size; ++offset) {
+      Accumulation inner = state;
+      ++inner.depth;
+      for (Point &point : inner.points)
+        point.foldPosition.push_back(span.start + offset);
+      current = emitFoldConditions(inner, current);
+    }
+    return current;
+  };
+  auto emitAcross = [&](const Span &span, ValueRange carried) {
+    auto getOffset = [&](unsigned index) -> int64_t {
+      return index % state.copies * schedule.lanes;
+    };
+    SmallVector<unsigned> live;
+    for (unsigned index = 0; index < state.points.size(); ++index)
+      if (getOffset(index) < span.size)
+        live.push_back(index);
+    return state.update(carried, live, [&](Accumulation &part, ValueRange old) {
+      ++part.depth;
+      for (auto [index, point] : llvm::zip_equal(live, part.points)) {
+        point.lanes = {schedule.lanes,
+                       static_cast<unsigned>(std::min<int64_t>(
+                           schedule.lanes, span.size - getOffset(index)))};
+        emitter.bindLanes(point.lanes);
+        point.foldPosition.push_back(span.start + getOffset(index) +
+                                     point.lanes.getVar());
+        if (span.limit)
+          point.guards.push_back(*span.limit - 1 - point.foldPosition.back());
+      }
+      Values updated = emitFoldConditions(part, old);
+      for (auto [value, previous, point] :
+           llvm::zip_equal(updated, old, part.points))
+        if (Value mask = emitter.emitMask(
+                point.lanes, ArrayRef(point.guards).take_back(!!span.limit)))
+          value = arith::SelectOp::create(b, mask, value, previous);
+      return updated;
+    });
+  };
+  if (state.isVectorAxis())
+    return emitSpans(emitter, tiling, values, emitAcross);
+  return emitSpans(emitter, tiling, values, emitSerial);
+}
+
+Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
+  FoldOp fold = state.fold;
+  auto product = fold.getYieldedValue().getDefiningOp<arith::MulFOp>();
+  bool fuses = product && fold.getCombiner() == Combiner::Add &&
+               product->hasOneUse() && fold->isAncestor(product);
+
+  std::vector<Point> points = state.points;
+  beginBlock(*fold.getBody(),
+             llvm::to_vector(llvm::make_pointer_range(points)));
+  Values results;
+  for (auto [point, accumulator] : llvm::zip_equal(points, values)) {
+    for (Operation &op : fold.getBody()->without_terminator())
+      if (!fuses || &op != product)
+        emitOp(&op, point);
+    auto get = [&](Value value) {
+      return emitter.emitSplat(point.values.at(value), point.lanes.width);
+    };
+    if (fuses) {
+      Value lhs = get(product.getLhs()), rhs = get(product.getRhs());
+      results.push_back(math::FmaOp::create(b, lhs, rhs, accumulator));
+    } else {
+      results.push_back(emitCombine(fold.getCombiner(), accumulator,
+                                    get(fold.getYieldedValue())));
+    }
+  }
+  return results;
+}
