@@ -7,7 +7,7 @@ import lit.formats
 
 config.name = "nnc"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".mlir", ".test"]
+config.suffixes = [".c", ".mlir", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = os.path.join(config.source_dir, "test")
 config.test_exec_root = os.path.join(config.build_dir, "test")
@@ -17,6 +17,14 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.environment["ORT_DISABLE_TELEMETRY"] = "1"
 config.substitutions.append(("%python", sys.executable))
+config.substitutions.append(
+    (
+        "%cc",
+        "gcc -std=c99 -pedantic -Wall -Wextra -Werror $(nnc config --cflags)"
+        " -I%root/test/runtime/Inputs",
+    )
+)
+config.substitutions.append(("%libs", "$(nnc config --libs)"))
 config.substitutions.append(("%root", config.source_dir))
 
 if models := os.environ.get("NNC_TEST_MODELS"):

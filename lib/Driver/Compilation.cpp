@@ -298,6 +298,7 @@ nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
   llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch)
     return scratch.takeError();
+  scratch->removeOnSignal();
   llvm::Expected<Artifacts> artifacts =
       StringRef(options.triple).contains(',')
           ? compileUniversalInto(*scratch, std::move(model), options,

@@ -5,6 +5,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Signals.h"
 
 using namespace llvm;
 using namespace nnc;
@@ -23,7 +24,10 @@ ScratchFolder::~ScratchFolder() {
 }
 
 std::string ScratchFolder::getPath(const Twine &name) const {
-  return (folder + "/" + name).str();
+  std::string path = (folder + "/" + name).str();
+  if (isRemovedOnSignal)
+    sys::RemoveFileOnSignal(path);
+  return path;
 }
 
 static Error failToWrite(StringRef path, std::error_code error) {
@@ -76,6 +80,7 @@ Error nnc::publish(ArrayRef<Output> outputs) {
                               /*MakeAbsolute=*/false);
     sys::path::append(path, name);
     staged.emplace_back(path);
+    sys::RemoveFileOnSignal(path);
     if (std::error_code error = moveFile(output.scratchPath, path))
       return failToWrite(output.path, error);
   }

@@ -1,1 +1,1 @@
-nnc_add_tool(nn-opt NNCTransforms)
+nnc_add_tool(nn-opt NNCDriver)

@@ -1,6 +1,6 @@
 //===- nn-opt.cpp - Runs passes on nn dialect IR --------------------------===//
 
-#include "nnc/Transforms/Passes.h"
+#include "nnc/Driver/Driver.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -9,11 +9,10 @@ using namespace mlir;
 
 int main(int argc, char **argv) {
   DialectRegistry registry;
-  registry.insert<nn::NNDialect, arith::ArithDialect, func::FuncDialect,
-                  math::MathDialect, scf::SCFDialect>();
+  nnc::registerDialects(registry);
   registerCanonicalizerPass();
   registerCSEPass();
-  nn::registerTransformsPasses();
+  nnc::registerPasses();
   return asMainReturnCode(
       MlirOptMain(argc, argv, "nnc's pass runner\n", registry));
 }

@@ -8,6 +8,8 @@
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/WithColor.h"
 
+#include <csignal>
+
 using namespace llvm;
 using namespace nnc;
 using namespace nnc::tool;
@@ -118,6 +120,8 @@ static Error dispatch(const Command &command, ArrayRef<const char *> words) {
 
 int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
+  // A limit on file size is a failed write, not a crash.
+  std::signal(SIGXFSZ, SIG_IGN);
   setBugReportMsg("nnc has crashed. Please report it, with the model.\n");
   std::vector<Command> commands = getCommands();
   if (argc < 2) {

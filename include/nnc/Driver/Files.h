@@ -15,14 +15,19 @@ class ScratchFolder {
 public:
   static llvm::Expected<ScratchFolder> create();
   ScratchFolder(ScratchFolder &&other) noexcept
-      : folder(std::exchange(other.folder, {})) {}
+      : folder(std::exchange(other.folder, {})),
+        isRemovedOnSignal(other.isRemovedOnSignal) {}
   ~ScratchFolder();
 
   std::string getPath(const llvm::Twine &name) const;
+  /// Has the files that are named from now on removed if a signal ends the
+  /// process. LLVM keeps their names for good, so it suits one-off commands.
+  void removeOnSignal() { isRemovedOnSignal = true; }
 
 private:
   explicit ScratchFolder(llvm::StringRef folder) : folder(folder) {}
   std::string folder;
+  bool isRemovedOnSignal = false;
 };
 
 /// Closes a file, and reports whatever went wrong in writing it.
