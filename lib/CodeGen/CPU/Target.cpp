@@ -14,6 +14,22 @@
 using namespace mlir;
 using namespace mlir::nn::cpu;
 
+/// Completes a triple as people type it.
+static llvm::Triple parseTriple(StringRef text) {
+  llvm::Triple triple(llvm::Triple::normalize(text));
+  // To LLVM a plain "arm" is version 4.
+  if (triple.getArchName() == "arm")
+    triple.setArchName("armv7");
+  return triple;
+}
+
+static bool isSupported(const llvm::Triple &triple) {
+  using llvm::Triple;
+  return llvm::is_contained(
+      {Triple::x86_64, Triple::aarch64, Triple::arm, Triple::riscv64},
+      triple.getArch());
+}
+
 static const llvm::Target *findBackEnd(const llvm::Triple &triple) {
   [[maybe_unused]] static bool initialized = [] {
     llvm::InitializeAllTargetInfos();
@@ -61,11 +77,12 @@ static void describeVectorUnit(Target &target) {
 llvm::Expected<Target> Target::get(StringRef triple, StringRef cpu) {
   llvm::Triple host(llvm::Triple::normalize(llvm::sys::getProcessTriple()));
   Target target;
-  target.triple =
-      triple.empty() ? host : llvm::Triple(llvm::Triple::normalize(triple));
+  target.triple = triple.empty() ? host : parseTriple(triple);
   const llvm::Target *backEnd = findBackEnd(target.triple);
-  if (!backEnd)
-    return llvm::createStringError("unknown target triple '" + triple + "'");
+  if (!backEnd || !isSupported(target.triple))
+    return llvm::createStringError("the triple '" + triple +
+                                   "' is not a target; the architectures are "
+                                   "x86_64, aarch64, armv7 and riscv64");
 
   auto [baseline, features] = getBaseline(target.triple);
   std::string requested = features.str();
