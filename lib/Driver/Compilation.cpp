@@ -264,6 +264,9 @@ llvm::Expected<Artifacts> Compilation::run(Model model) {
   Descriptor descriptor = {
       Signature(nn::getModel(*model), artifacts.summary.prefix),
       options.target == TargetKind::CPU ? NNC_TARGET_CPU : NNC_TARGET_VULKAN};
+  if (options.target == TargetKind::CPU && compilers.size() > 1)
+    nn::getModel(*model)->setAttr(nn::kAtLoadAttr,
+                                  UnitAttr::get(model->getContext()));
   for (const auto &compiler : compilers) {
     Model variant = compiler == compilers.back() ? std::move(model)
                                                  : cloneWithConstants(*model);

@@ -30,6 +30,7 @@ private:
   Constant *build(const Descriptor::Kernel &kernel);
   Constant *build(const HostProgram::Launch &launch);
   Constant *build(const HostProgram::Call &call);
+  Constant *build(const HostProgram::Preparation &preparation);
   Constant *build(const std::string &text);
   Constant *buildWeights(const Descriptor &descriptor);
 
@@ -139,10 +140,25 @@ Constant *DescriptorBuilder::build(const HostProgram::Call &call) {
                  u32(call.operands.size() - call.inputCount)});
 }
 
+Constant *
+DescriptorBuilder::build(const HostProgram::Preparation &preparation) {
+  if (preparation.launches.empty())
+    return null();
+  auto *type = ArrayType::get(builder.getPtrTy(), NNC_PREPARATION_WORDS);
+  auto *state = new GlobalVariable(module, type, /*isConstant=*/false,
+                                   GlobalValue::PrivateLinkage,
+                                   Constant::getNullValue(type));
+  return pointToList(
+      record({builder.getInt64(preparation.bytes), state,
+              buildAll(preparation.launches), u32(preparation.launches.size()),
+              u32(preparation.block)}));
+}
+
 Constant *DescriptorBuilder::build(const Descriptor::Variant &variant) {
   const HostProgram &program = variant.program;
   size_t maxOperands = 0, maxSymbols = 0;
-  for (const HostProgram::Launch &launch : program.launches) {
+  for (const HostProgram::Launch &launch : concat<const HostProgram::Launch>(
+           program.launches, program.preparation.launches)) {
     maxOperands = std::max(maxOperands, launch.operands.size());
     maxSymbols = std::max(maxSymbols, launch.symbols.size());
   }
@@ -150,15 +166,16 @@ Constant *DescriptorBuilder::build(const Descriptor::Variant &variant) {
     maxOperands = std::max(maxOperands, call.operands.size());
     maxSymbols = std::max(maxSymbols, call.extents.size());
   }
-  return record(
-      {build(variant.name), build(variant.features), buildAll(variant.kernels),
-       buildAll(program.launches), buildAll(program.calls),
-       buildAll(program.messages), copy(program.instructions),
-       copy(program.registers), copy(program.extents),
-       u32(variant.kernels.size()), u32(program.launches.size()),
-       u32(program.calls.size()), u32(program.instructions.size()),
-       u32(program.registers.size()), u32(program.blockCount),
-       u32(program.prologueCount), u32(maxOperands), u32(maxSymbols)});
+  return record({build(variant.name), build(variant.features),
+                 buildAll(variant.kernels), buildAll(program.launches),
+                 buildAll(program.calls), buildAll(program.messages),
+                 copy(program.instructions), copy(program.registers),
+                 copy(program.extents), u32(variant.kernels.size()),
+                 u32(program.launches.size()), u32(program.calls.size()),
+                 u32(program.instructions.size()),
+                 u32(program.registers.size()), u32(program.blockCount),
+                 u32(program.prologueCount), u32(maxOperands), u32(maxSymbols),
+                 build(program.preparation)});
 }
 
 Constant *DescriptorBuilder::buildWeights(const Descriptor &descriptor) {

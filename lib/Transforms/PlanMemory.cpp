@@ -300,7 +300,8 @@ void PlanMemoryPass::runOnOperation() {
   Timeline timeline(model);
   SmallVector<Buffer> inArena, growable;
   for (AllocOp alloc : timeline.getAllocs()) {
-    if (llvm::any_of(alloc->getUsers(), llvm::IsaPred<func::ReturnOp>))
+    if (alloc->hasAttr(kAtLoadAttr) ||
+        llvm::any_of(alloc->getUsers(), llvm::IsaPred<func::ReturnOp>))
       continue;
     Buffer buffer = {alloc, alloc.getType().getStorageBytes(),
                      timeline.getLifetime(alloc)};

@@ -15,6 +15,11 @@ constexpr StringLiteral kArenaBytesAttr = "nn.arena_bytes";
 /// On an `nn.alloc` that is sized in mid-run: which growable block holds it.
 constexpr StringLiteral kBlockAttr = "nn.block";
 
+/// On the model: other variants share its constants, so it is to rearrange them
+/// when it is loaded. On an `nn.alloc`: it holds such a copy, and lasts for
+/// good. On an `nn.kernel`: it fills one, and runs only then.
+constexpr StringLiteral kAtLoadAttr = "nn.at_load";
+
 inline Expr getArenaBytes(func::FuncOp model) {
   auto bytes = model->getAttrOfType<ExprAttr>(kArenaBytesAttr);
   return bytes ? bytes.getValue() : 0;

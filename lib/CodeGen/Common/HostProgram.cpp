@@ -145,6 +145,15 @@ static std::string describe(Operation *op, const Twine &message) {
 LogicalResult Encoder::encodeModel() {
   Block &body = model.getBody().front();
   program.blockCount = arenaBlock + 1;
+  model.walk([&](AllocOp alloc) {
+    if (auto index = alloc->getAttrOfType<IntegerAttr>(kBlockAttr)) {
+      nnc_block block = arenaBlock + 1 + index.getInt();
+      program.blockCount = std::max(program.blockCount, block + 1);
+      places[alloc] = {block, 0};
+    }
+  });
+  if (model->hasAttr(kAtLoadAttr))
+    program.preparation.block = program.blockCount++;
   bindInputs();
   if (failed(placeOutputs(cast<func::ReturnOp>(body.getTerminator()))) ||
       failed(encode(body)))
@@ -235,10 +244,12 @@ LogicalResult Encoder::encode(AllocOp alloc) {
     places[alloc] = {arenaBlock, *offset};
     return success();
   }
-  if (auto index = alloc->getAttrOfType<IntegerAttr>(kBlockAttr)) {
-    nnc_block block = arenaBlock + 1 + index.getInt();
-    program.blockCount = std::max(program.blockCount, block + 1);
-    places[alloc] = {block, 0};
+  if (alloc->hasAttr(kAtLoadAttr)) {
+    auto &[launches, bytes, block] = program.preparation;
+    places[alloc] = {block, int64_t(bytes)};
+    bytes +=
+        llvm::alignTo(alloc.getType().getStorageBytes().getConstantTerm(), 64);
+    return success();
   }
   if (!places.contains(alloc))
     return alloc.emitOpError("has not been through nn-plan-memory");
@@ -284,6 +295,10 @@ LogicalResult Encoder::encode(KernelOp kernel) {
   if (isNew)
     program.kernels.push_back(kernel);
   launch.kernel = entry->second;
+  if (kernel->hasAttr(kAtLoadAttr)) {
+    program.preparation.launches.push_back(std::move(launch));
+    return success();
+  }
 
   if (program.flops && summary.flops.isConstant() &&
       kernel->getParentOp() == model)

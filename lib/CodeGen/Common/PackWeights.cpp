@@ -4,6 +4,7 @@
 #include "nnc/CodeGen/Common/Schedule.h"
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/MemoryPlan.h"
 #include "nnc/Transforms/VectorAxis.h"
 
 namespace mlir::nn {
@@ -79,8 +80,30 @@ static std::optional<Packing> choosePacking(const Access &load) {
   return packing;
 }
 
+/// The packed copy: a constant, or storage that is filled when the model loads.
+static Value createPacked(ConstantOp constant, const Packing &packing) {
+  // Below this, the code to rearrange it is larger than a second copy.
+  constexpr int64_t kMinSharedBytes = 1024;
+  ImplicitLocOpBuilder b(constant.getLoc(), constant);
+  b.setInsertionPointAfter(constant);
+  if (!constant->getParentOfType<func::FuncOp>()->hasAttr(kAtLoadAttr) ||
+      estimate(packing.type.getStorageBytes()) < kMinSharedBytes)
+    return createRearranged(b, b.getLoc(), packing.type, constant,
+                            packing.source);
+  auto packed = AllocOp::create(b, packing.type);
+  auto kernel = KernelOp::create(b, Exprs());
+  packed->setAttr(kAtLoadAttr, b.getUnitAttr());
+  kernel->setAttr(kAtLoadAttr, b.getUnitAttr());
+  b.setInsertionPointToStart(kernel.getBody());
+  b.setInsertionPointToStart(
+      StageOp::create(b, packing.type.getShape()).getBody());
+  StoreOp::create(b, LoadOp::create(b, constant, packing.source), packed,
+                  Expr::vars(Var::Point, packing.type.getRank()));
+  return packed;
+}
+
 static void packUses(ConstantOp constant) {
-  SmallVector<std::pair<Exprs, ConstantOp>> copies;
+  SmallVector<std::pair<Exprs, Value>> copies;
   for (Operation *user : llvm::to_vector(constant->getUsers())) {
     auto load = dyn_cast<LoadOp>(user);
     std::optional<Packing> packing =
@@ -91,13 +114,9 @@ static void packUses(ConstantOp constant) {
       return known.first == packing->source &&
              known.second.getType() == packing->type;
     });
-    if (copy == copies.end()) {
-      OpBuilder builder(constant);
+    if (copy == copies.end())
       copy = &copies.emplace_back(packing->source,
-                                  createRearranged(builder, constant.getLoc(),
-                                                   packing->type, constant,
-                                                   packing->source));
-    }
+                                  createPacked(constant, *packing));
     load.getBufferMutable().assign(copy->second);
     load.setIndices(packing->variables);
   }

@@ -112,7 +112,8 @@ enum {
 /*===-- The host program --------------------------------------------------===*/
 
 /** Blocks are numbered: the inputs, the outputs, the weights, the arena, and
- * then one for each tensor whose size is known only in mid-run. */
+ * then those for tensors whose size is known only in mid-run, and for prepared
+ * weights. */
 typedef uint32_t nnc_block;
 /** An index into the register file. */
 typedef uint32_t nnc_register;
@@ -185,6 +186,20 @@ typedef struct nnc_instruction {
   uint32_t a, b, c;
 } nnc_instruction;
 
+/** How a CPU variant gets weights in its own order from the one copy that it
+ * shares with the others: launches that fill a block, once for all sessions.
+ * They use only the registers' starting values. */
+typedef struct nnc_preparation {
+  uint64_t bytes;
+  /** NNC_PREPARATION_WORDS writable words, zero at first, for the runtime. */
+  void *state;
+  const nnc_launch *launches;
+  uint32_t launch_count;
+  nnc_block block;
+} nnc_preparation;
+
+#define NNC_PREPARATION_WORDS 4
+
 /** The model compiled for one instruction set or one set of GPU features. */
 typedef struct nnc_variant {
   const char *name;
@@ -209,6 +224,8 @@ typedef struct nnc_variant {
   uint32_t prologue_count;
   /** The most operands and symbols of any launch or call. */
   uint32_t max_operands, max_symbols;
+  /** Null if the weights are ready as they are. */
+  const nnc_preparation *preparation;
 } nnc_variant;
 
 /*===-- The model ---------------------------------------------------------===*/

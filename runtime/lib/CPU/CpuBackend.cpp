@@ -3,6 +3,7 @@
 #include "Backend.h"
 #include "CPU/Features.h"
 #include "CPU/Helpers.h"
+#include "CPU/PreparedWeights.h"
 #include "System.h"
 
 #include <algorithm>
@@ -80,12 +81,14 @@ public:
 
 private:
   uint32_t chooseThreadCount(const nnc_options &options) const;
+  nnc_status prepareWeights(const nnc_preparation &preparation);
 
   const nnc_variant &variant;
   /// Where each block is now.
   Array<char *> bases;
   Array<Allocation> allocations;
   nnc_profile_entry *profile = nullptr;
+  PreparedWeights prepared;
   nnc_thread_pool pool = {};
   Helpers *helpers = nullptr;
   Team team;
@@ -118,10 +121,23 @@ nnc_status CpuBackend::initialize(const nnc_model &model,
   if (options.thread_pool)
     pool = *options.thread_pool;
   NNC_TRY(team.initialize(chooseThreadCount(options), variant));
+  if (variant.preparation)
+    NNC_TRY(prepareWeights(*variant.preparation));
   if (team.getSize() == 1 || pool.run)
     return NNC_OK;
   helpers = createHelpers(team);
   return helpers ? NNC_OK : failOutOfMemory(team.getSize() * cacheLine);
+}
+
+nnc_status CpuBackend::prepareWeights(const nnc_preparation &preparation) {
+  NNC_TRY(prepared.acquire(preparation, [&](void *memory) {
+    borrow(preparation.block, memory);
+    for (uint32_t i = 0; i < preparation.launch_count; ++i)
+      NNC_TRY(launch(preparation.launches[i], variant.registers));
+    return NNC_OK;
+  }));
+  borrow(preparation.block, prepared.getData());
+  return NNC_OK;
 }
 
 nnc_status CpuBackend::reserve(nnc_block block, uint64_t bytes, bool keep) {

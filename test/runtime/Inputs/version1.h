@@ -44,9 +44,9 @@ static const nnc_instruction instructions[] = {
 static const nnc_kernel kernels[] = {{mirror, NULL, NULL, 0, 0}};
 static const nnc_variant variants[] = {
     {"future", "no-such-feature", NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0,
-     0, 0, 0, 0, 0, 0, 0, 0},
+     0, 0, 0, 0, 0, 0, 0, 0, NULL},
     {"plain", "", kernels, launches, NULL, NULL, instructions, registers,
-     extents, 1, 3, 0, 6, 4, 4, 2, 2, 1}};
+     extents, 1, 3, 0, 6, 4, 4, 2, 2, 1, NULL}};
 static const int64_t dynamic[] = {-1};
 static const char *const dim_names[] = {"n"};
 static const nnc_tensor_info tensors[] = {{"x", dynamic, dim_names, 1, 6},

@@ -32,6 +32,12 @@ struct HostProgram {
     uint32_t inputCount = 0;
   };
 
+  struct Preparation {
+    std::vector<Launch> launches;
+    uint64_t bytes = 0;
+    nnc_block block = 0;
+  };
+
   /// One of each set of kernels that can share their code.
   std::vector<KernelOp> kernels;
   std::vector<Launch> launches;
@@ -40,6 +46,7 @@ struct HostProgram {
   std::vector<nnc_instruction> instructions;
   std::vector<int64_t> registers;
   std::vector<nnc_register> extents;
+  Preparation preparation;
   uint32_t blockCount = 0, prologueCount = 0;
   /// The arithmetic of one run, if it is always the same.
   std::optional<int64_t> flops = 0;

@@ -1,0 +1,52 @@
+// Several variants share one copy of the weights, and sessions share what is
+// made of it at load.
+//
+// RUN: rm -rf %t && mkdir %t && cd %t
+// RUN: %python %S/Inputs/dense.py > dense.mlir
+// RUN: nnc compile dense.mlir --cpu x86-64,x86-64-v4,x86-64-v3 --verify-each
+// RUN: %cc -I. %s dense.o %libs -o app && ./app
+
+#include "check.h"
+#include "dense.h"
+
+#include <nnc/model.h>
+
+enum { ROWS = 7, DEPTH = 100, COLUMNS = 127 };
+
+static void expect_product(nnc_session *session) {
+  float x[ROWS][DEPTH], y[ROWS][COLUMNS];
+  for (int i = 0; i < ROWS * DEPTH; ++i)
+    x[i / DEPTH][i % DEPTH] = (float)(i % 11);
+  EXPECT_OK(dense_run(session, &x[0][0], &y[0][0]));
+  for (int i = 0; i < ROWS; ++i)
+    for (int j = 0; j < COLUMNS; ++j) {
+      float sum = 0;
+      for (int k = 0; k < DEPTH; ++k)
+        sum += x[i][k] * (float)((k * COLUMNS + j) % 251);
+      EXPECT(y[i][j] == sum);
+    }
+}
+
+int main(void) {
+  const nnc_model *model = dense_model();
+  EXPECT(model->variant_count == 3);
+  EXPECT(strcmp(model->variants[0].name, "x86-64-v4") == 0);
+  EXPECT(model->weights_size < DEPTH * COLUMNS * 4 + 256);
+
+  int tried = 0;
+  for (int round = 0; round < 6; ++round) {
+    nnc_options options = NNC_OPTIONS_INIT;
+    nnc_session *first, *second;
+    options.variant = model->variants[round / 2].name;
+    if (nnc_session_create(model, &options, &first) == NNC_UNSUPPORTED_DEVICE)
+      continue;
+    EXPECT_OK(nnc_session_create(model, &options, &second));
+    expect_product(first);
+    nnc_session_destroy(first);
+    expect_product(second);
+    nnc_session_destroy(second);
+    ++tried;
+  }
+  EXPECT(tried >= 2);
+  return 0;
+}
