@@ -9,6 +9,7 @@
 #include "Commands/Commands.h"
 #include "Flags.h"
 #include "Session.h"
+#include "SharedGpu.h"
 #include "Tensors/Compare.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -219,6 +220,10 @@ Error tool::testCommand(const Arguments &args) {
   auto cases = findCases(args);
   if (!cases)
     return cases.takeError();
+  SharedGpu gpu;
+  if (options->target == TargetKind::Vulkan && !args.has(OPT_isolate))
+    if (Error error = gpu.open(settings.session))
+      return error;
   size_t failed = count_if(*cases, [&](StringRef folder) {
     return !(args.has(OPT_isolate) ? runIsolated(folder, args)
                                    : runHere(folder, settings));
