@@ -112,7 +112,9 @@ class NcnnVulkan(Engine):
         original = self.case.model
         if self.settings.is_architecture:
             # pnnx does better with the older exporter's files.
-            original = export(self.case.name, self.settings.model_dir / "torchscript", "torchscript")
+            original = export(
+                self.case.name, self.settings.model_dir / "torchscript", "torchscript"
+            )
         source = folder / "model.onnx"
         source.unlink(missing_ok=True)
         source.symlink_to(original.resolve())
@@ -156,7 +158,7 @@ class TorchGraph(Engine):
         dtype = {"fp32": torch.float32, "fp16": torch.float16}[self.settings.precision]
         layout = torch.channels_last
         self.model = architectures.build(self.case.name).to("cuda", dtype)
-        self.model.to(memory_format=layout)  # type: ignore[call-overload]
+        self.model.to(memory_format=layout)
         self.pinned = [torch.from_numpy(a).pin_memory() for a in self.case.inputs.values()]
 
         def forward() -> torch.Tensor:
@@ -165,7 +167,7 @@ class TorchGraph(Engine):
             result: torch.Tensor = self.model(*inputs).float()
             return result
 
-        self.stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self.stream = torch.cuda.Stream()
         torch.cuda.synchronize()
         torch.cuda.set_stream(self.stream)
         with torch.no_grad():

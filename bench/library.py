@@ -2,7 +2,7 @@
 
 import ctypes
 from ctypes import POINTER, Structure, byref, c_char_p, c_int64, c_size_t, c_uint32, c_uint64
-from ctypes import c_void_p as Address  # noqa: N812
+from ctypes import c_void_p as Address
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,9 @@ class Session:
         self.library, self.api, self.handle = library, library.api, Address()
         vulkan = VulkanOptions(ctypes.sizeof(VulkanOptions), device)
         options = Options(struct_size=ctypes.sizeof(Options), vulkan=ctypes.addressof(vulkan))
-        library.check(self.api.nnc_session_create(library.model, byref(options), byref(self.handle)))
+        library.check(
+            self.api.nnc_session_create(library.model, byref(options), byref(self.handle))
+        )
         self.output_count = self.api.nnc_model_output_count(library.model)
 
     def bind(self, inputs: list[Array], mapped: bool) -> None:
