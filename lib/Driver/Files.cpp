@@ -4,8 +4,12 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
+
+#include <filesystem>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace nnc;
@@ -65,29 +69,103 @@ static std::error_code moveFile(StringRef from, StringRef to) {
   return {};
 }
 
+/// The file that writing to `path` would change or create.
+static std::string followLinks(StringRef path) {
+  constexpr int maxLinks = 40;
+  std::filesystem::path current = path.str();
+  for (int links = 0; links < maxLinks; ++links) {
+    std::error_code error;
+    std::filesystem::path target =
+        std::filesystem::read_symlink(current, error);
+    if (error)
+      break;
+    current = current.parent_path() / target;
+  }
+  return current;
+}
+
+/// The standard stream that `path` names, if any. It may be appending to a
+/// file.
+static raw_fd_ostream *getStandardStream(StringRef path) {
+  sys::fs::file_status file, stream;
+  auto isOpenAs = [&](int descriptor) {
+    return !sys::fs::status(path, file) &&
+           !sys::fs::status(descriptor, stream) &&
+           sys::fs::equivalent(file, stream);
+  };
+  if (path == "-" || isOpenAs(STDOUT_FILENO))
+    return &outs();
+  return isOpenAs(STDERR_FILENO) ? &errs() : nullptr;
+}
+
+/// Whether `path` is a stream, a device or a pipe, which must not be replaced.
+static bool isWrittenInPlace(StringRef path) {
+  sys::fs::file_status status;
+  if (std::error_code error = sys::fs::status(path, status))
+    return path == "-" || error == std::errc::too_many_symbolic_link_levels;
+  return !sys::fs::is_regular_file(status) || getStandardStream(path);
+}
+
+static Error writeInPlace(const Output &output) {
+  auto contents = MemoryBuffer::getFile(output.scratchPath);
+  if (!contents)
+    return failToWrite(output.path, contents.getError());
+  auto write = [&](raw_fd_ostream &os) { os << (*contents)->getBuffer(); };
+  raw_fd_ostream *stream = getStandardStream(output.path);
+  if (!stream)
+    return writeFile(output.path, write);
+  write(*stream);
+  return Error::success();
+}
+
 Error nnc::publish(ArrayRef<Output> outputs) {
-  SmallVector<std::string> staged;
+  SmallVector<Output> staged, inPlace;
   scope_exit removeLeftovers([&] {
-    for (const std::string &path : staged)
-      std::ignore = sys::fs::remove(path);
+    for (const Output &output : staged)
+      std::ignore = sys::fs::remove(output.scratchPath);
   });
   for (const Output &output : outputs) {
-    if (sys::fs::is_directory(output.path))
+    if (output.path != "-" && sys::fs::is_directory(output.path))
       return failToWrite(output.path,
                          make_error_code(std::errc::is_a_directory));
-    SmallString<128> name, path(sys::path::parent_path(output.path));
+    if (isWrittenInPlace(output.path)) {
+      inPlace.push_back(output);
+      continue;
+    }
+    std::string target = followLinks(output.path);
+    SmallString<128> name, path(sys::path::parent_path(target));
     sys::fs::createUniquePath(".nnc-%%%%%%%%%%%%", name,
                               /*MakeAbsolute=*/false);
     sys::path::append(path, name);
-    staged.emplace_back(path);
+    staged.push_back({std::string(path), target});
     sys::RemoveFileOnSignal(path);
     if (std::error_code error = moveFile(output.scratchPath, path))
       return failToWrite(output.path, error);
   }
-  for (auto [output, path] : zip(outputs, staged))
-    if (std::error_code error = sys::fs::rename(path, output.path))
+  for (const Output &output : inPlace)
+    if (Error error = writeInPlace(output))
+      return error;
+  for (const Output &output : staged)
+    if (std::error_code error =
+            sys::fs::rename(output.scratchPath, output.path))
       return failToWrite(output.path, error);
   return Error::success();
+}
+
+Error nnc::writeOutput(StringRef path,
+                       function_ref<Error(raw_ostream &)> write) {
+  Expected<ScratchFolder> scratch = ScratchFolder::create();
+  if (!scratch)
+    return scratch.takeError();
+  scratch->removeOnSignal();
+  Output output{scratch->getPath("output"), path.str()};
+  Error failure = Error::success();
+  Error written = writeFile(output.scratchPath, [&](raw_ostream &os) {
+    failure = joinErrors(std::move(failure), write(os));
+  });
+  if (Error error = joinErrors(std::move(failure), std::move(written)))
+    return error;
+  return publish(output);
 }
 
 Expected<std::string> nnc::findInstalled(StringRef relativePath) {

@@ -100,7 +100,7 @@ void GraphPrinter::print(func::FuncOp model) {
 }
 
 static Error printSource(ModuleOp module, StringRef path) {
-  return llvm::writeToOutput(path, [&](raw_ostream &os) {
+  return writeOutput(path, [&](raw_ostream &os) {
     GraphPrinter(os).print(nn::getModel(module));
     return Error::success();
   });

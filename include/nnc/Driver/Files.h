@@ -41,8 +41,14 @@ struct Output {
 };
 
 /// Moves scratch files to their places. None is replaced until all have reached
-/// their folder, so a full disk or a bad path changes nothing.
+/// their folder, so a full disk or a bad path changes nothing. Links are
+/// followed; a device, a pipe and "-" for standard output are written in place.
 llvm::Error publish(llvm::ArrayRef<Output> outputs);
+
+/// Publishes what `write` prints, unless it fails.
+llvm::Error
+writeOutput(llvm::StringRef path,
+            llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
 
 /// The path of a file that was installed, or built, with this program.
 llvm::Expected<std::string> findInstalled(llvm::StringRef relativePath);

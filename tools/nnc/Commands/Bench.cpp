@@ -5,6 +5,8 @@
 #include "Timing/Profile.h"
 #include "Units.h"
 
+#include "nnc/Driver/Files.h"
+
 #include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
@@ -86,7 +88,7 @@ Error tool::benchCommand(const Arguments &args) {
   printReport(args, work->session.describe(), *times, profile);
   if (!args.has(OPT_trace))
     return Error::success();
-  return writeToOutput(args.get(OPT_trace), [&](raw_ostream &os) {
+  return writeOutput(args.get(OPT_trace), [&](raw_ostream &os) {
     profile->printTrace(os);
     return Error::success();
   });

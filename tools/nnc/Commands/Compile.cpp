@@ -6,6 +6,8 @@
 #include "Session.h"
 #include "Units.h"
 
+#include "nnc/Driver/Files.h"
+
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
@@ -85,16 +87,15 @@ Error tool::compileCommand(const Arguments &args) {
   if (!model)
     return model.takeError();
   if (stage)
-    return writeToOutput(output, [&](raw_ostream &os) {
+    return writeOutput(output, [&](raw_ostream &os) {
       return emit(std::move(*model), *options, *stage, os);
     });
 
   if (args.has(OPT_depfile))
-    if (Error error =
-            writeToOutput(args.get(OPT_depfile), [&](raw_ostream &os) {
-              os << formatDependencies(output, **model);
-              return Error::success();
-            }))
+    if (Error error = writeOutput(args.get(OPT_depfile), [&](raw_ostream &os) {
+          os << formatDependencies(output, **model);
+          return Error::success();
+        }))
       return error;
 
   Expected<CompileSummary> summary =
