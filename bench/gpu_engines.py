@@ -69,7 +69,7 @@ def _turn_off_cooperative_matrices(options: Any) -> None:
     fields = (ctypes.c_uint8 * 128).from_address(address)
     before = np.array(fields)
     options.use_winograd23_convolution = False
-    (offset,) = np.flatnonzero(np.array(fields) != before)
+    (offset,) = np.flatnonzero(np.array(fields) != before).tolist()
     options.use_winograd23_convolution = True
     assert fields[offset - 1] == 1
     fields[offset - 1] = 0
