@@ -47,8 +47,8 @@ class Row:
 class Contest:
     """One model, with a process for each engine."""
 
-    def __init__(self, name: str, args: argparse.Namespace, stack: ExitStack) -> None:
-        self.name, self.args, self.stack = name, args, stack
+    def __init__(self, name: str, args: argparse.Namespace) -> None:
+        self.name, self.args, self.stack = name, args, ExitStack()
         self.row = Row(Path(name).stem)
         self.workers: dict[str, Worker] = {}
 
@@ -164,12 +164,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    with ExitStack() as stack:
-        contests = [Contest(name, args, stack) for name in suites.expand(args.models)]
-        with ThreadPoolExecutor(args.jobs) as pool:
-            list(pool.map(Contest.load, contests))
-            jobs = [pool.submit(c.prepare, engine) for engine in args.engines for c in contests]
-        for job in jobs:
+    contests = [Contest(name, args) for name in suites.expand(args.models)]
+    with ThreadPoolExecutor(args.jobs) as pool:
+        list(pool.map(Contest.load, contests))
+        for job in [pool.submit(c.prepare, engine) for engine in args.engines for c in contests]:
             job.result()
         titles = [title for peer, ours in RIVALS.items() for title in (ours, peer, "speed-up")]
         print_cells("model (median ms)", *titles, "error", "kernels")
@@ -183,6 +181,7 @@ def main() -> int:
             args.json.write_text(json.dumps([asdict(row) for row in rows], indent=1))
         if args.profile:
             write_profiles(rows, args.profile)
+        list(pool.map(lambda contest: contest.stack.close(), contests))
     ours = [r for row in rows for name, r in row.results.items() if name.startswith("nnc")]
     return int(any(result.failure for result in ours))
 

@@ -164,6 +164,18 @@ Instance::listQueueFamilies(VkPhysicalDevice device,
       });
 }
 
+/// A queue without graphics starts its work sooner. Returns the number of
+/// families if none can compute.
+static uint32_t
+chooseQueueFamily(const Array<VkQueueFamilyProperties> &families) {
+  for (VkQueueFlags unwanted : {VkQueueFlags{VK_QUEUE_GRAPHICS_BIT}, 0U})
+    for (uint32_t i = 0; i < families.size(); ++i)
+      if ((families[i].queueFlags & (VK_QUEUE_COMPUTE_BIT | unwanted)) ==
+          VK_QUEUE_COMPUTE_BIT)
+        return i;
+  return uint32_t(families.size());
+}
+
 nnc_status Instance::listAdapters(Vector<Adapter> &adapters) const {
   Array<VkPhysicalDevice> devices;
   NNC_TRY(enumerate(devices, "vkEnumeratePhysicalDevices",
@@ -178,13 +190,9 @@ nnc_status Instance::listAdapters(Vector<Adapter> &adapters) const {
     vkGetPhysicalDeviceProperties(device, &properties);
     Array<VkQueueFamilyProperties> families;
     NNC_TRY(listQueueFamilies(device, families));
-    const auto *family =
-        std::find_if(families.begin(), families.end(), [](const auto &family) {
-          return family.queueFlags & VK_QUEUE_COMPUTE_BIT;
-        });
-    if (properties.apiVersion >= VK_API_VERSION_1_1 && family != families.end())
-      NNC_TRY(adapters.push({device, properties.deviceType,
-                             uint32_t(family - families.begin())}));
+    uint32_t family = chooseQueueFamily(families);
+    if (properties.apiVersion >= VK_API_VERSION_1_1 && family < families.size())
+      NNC_TRY(adapters.push({device, properties.deviceType, family}));
   }
   return adapters.size()
              ? NNC_OK

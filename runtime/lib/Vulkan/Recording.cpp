@@ -9,6 +9,7 @@ using Kind = Command::Kind;
 
 constexpr VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
 constexpr VkPipelineStageFlags transfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr VkPipelineStageFlags host = VK_PIPELINE_STAGE_HOST_BIT;
 constexpr VkPipelineStageFlags anyStage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 
 /// The push constants that are left for symbols.
@@ -119,23 +120,31 @@ nnc_status Recording::record(bool sharesBuffers) {
     }
     stamp();
   }
-  // This also orders every later submission, so that none starts with a wait.
-  recordBarrier(used, anyStage | VK_PIPELINE_STAGE_HOST_BIT);
+  // The stream waits for this submission's fence before it makes the next,
+  // which therefore needs no barrier.
+  recordBarrier(used, sharesBuffers ? anyStage | host : host);
   return device.check(vk.vkEndCommandBuffer(commandBuffer),
                       "vkEndCommandBuffer");
 }
 
+/// Naming the accesses spares a driver from flushing other caches.
+static VkAccessFlags getWrites(VkPipelineStageFlags stages) {
+  return (stages & compute ? VK_ACCESS_SHADER_WRITE_BIT : 0) |
+         (stages & transfer ? VK_ACCESS_TRANSFER_WRITE_BIT : 0) |
+         (stages & anyStage ? VK_ACCESS_MEMORY_WRITE_BIT : 0);
+}
+
+static VkAccessFlags getReads(VkPipelineStageFlags stages) {
+  return (stages & compute ? VK_ACCESS_SHADER_READ_BIT : 0) |
+         (stages & transfer ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
+         (stages & host ? VK_ACCESS_HOST_READ_BIT : 0) |
+         (stages & anyStage ? VK_ACCESS_MEMORY_READ_BIT : 0);
+}
+
 void Recording::recordBarrier(VkPipelineStageFlags from,
                               VkPipelineStageFlags to) {
-  VkMemoryBarrier barrier = {
-      VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
-      VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-  // Naming the accesses spares a driver from flushing other caches.
-  if (from == compute)
-    barrier.srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT;
-  if (to == compute)
-    barrier.dstAccessMask =
-        VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
+  VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
+                             getWrites(from), getReads(to) | getWrites(to)};
   device.vk.vkCmdPipelineBarrier(commandBuffer, from, to, 0, 1, &barrier, 0,
                                  nullptr, 0, nullptr);
 }

@@ -2,10 +2,10 @@
 //
 // Decides where each block lives. Kernels work in the device's memory, and on a
 // discrete GPU an input or output also has a staging buffer, which is what the
-// host sees. Crossing the bus by a copy command costs several microseconds
-// however few the bytes, so small tensors go without one: the host writes an
-// input straight to the device, and kernels write an output straight to the
-// host.
+// host sees. A copy command crosses the bus fastest, but takes microseconds to
+// start, so it serves only large tensors that are in a staging buffer anyway.
+// The host writes other inputs straight to the device, if it can map that
+// memory, and kernels write small outputs straight to the host.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,8 +19,8 @@ using namespace nnc::runtime::vulkan;
 
 namespace {
 
-/// The largest tensor that crosses the bus without a copy command.
-constexpr uint64_t maxDirectBytes = 64 << 10;
+/// The sizes above which a copy command pays.
+constexpr uint64_t maxDirectUpload = 64 << 10, maxDirectDownload = 256 << 10;
 
 /// The memory of a block, which swaps pass from one block to another.
 struct Storage {
@@ -158,14 +158,15 @@ nnc_status VulkanBackend::allocateStorage(nnc_block block, Storage &storage) {
   uint64_t bytes = storage.capacity;
   if (block >= getWeightsBlock(model))
     return storage.block.initialize(device, bytes, Placement::Device);
-  bool isSmall = bytes <= maxDirectBytes;
+  bool isSmall = bytes <= maxDirectDownload;
   if (device.hasUnifiedMemory() ||
       (isSmall && !isInput(block) && !isReadByKernels(block))) {
     NNC_TRY(storage.block.initialize(device, bytes, Placement::Host));
   } else {
     NNC_TRY(storage.staging.reset(device, pad(bytes), Placement::Host));
-    NNC_TRY(storage.block.initialize(
-        device, bytes, isSmall ? Placement::DeviceMapped : Placement::Device));
+    NNC_TRY(storage.block.initialize(device, bytes,
+                                     isInput(block) ? Placement::DeviceMapped
+                                                    : Placement::Device));
   }
   if (storage.block.getWindows().size() > 1)
     return nnc_fail(NNC_OUT_OF_DEVICE_MEMORY,
@@ -272,6 +273,12 @@ nnc_status VulkanBackend::bind(nnc_block block,
 
 nnc_status VulkanBackend::write(nnc_block block, const void *data,
                                 size_t bytes) {
+  Slot &slot = slots[block];
+  if (char *direct = slot.storage->getBuffer().getData();
+      direct && bytes > maxDirectUpload && data != map(block)) {
+    slot.value = static_cast<char *>(memmove(direct, data, bytes));
+    return NNC_OK;
+  }
   if (bytes && data != map(block))
     memmove(map(block), data, bytes);
   return upload(block, bytes);
@@ -284,7 +291,7 @@ nnc_status VulkanBackend::upload(nnc_block block, uint64_t bytes) {
     return NNC_OK;
   const Buffer &staging = slot.storage->staging;
   const Buffer &buffer = slot.storage->getBuffer();
-  if (!buffer.getData())
+  if (!buffer.getData() || bytes > maxDirectUpload)
     return stream.copy(staging.getRange(0, bytes), buffer.getRange(0, bytes));
   memcpy(buffer.getData(), staging.getData(), size_t(bytes));
   return NNC_OK;

@@ -75,7 +75,7 @@ TEST(longWork) {
 TEST(mappedAndFedBack) {
   getDriver().isDiscrete = true;
   Device device = openDevice();
-  for (int64_t size : {10, 20'000}) {
+  for (int64_t size : {10, 70'000}) {
     Session session = openSession(device);
     CHECK_OK(nnc_session_feed_back(session.get(), 0, 0));
     void *data = nullptr;
