@@ -1,5 +1,5 @@
 nnc_add_library(NNCDriver
-  NNCCodeGenCommon NNCCodeGenCPU nnc_runtime lldELF lldCommon)
+  NNCImport NNCCodeGenCommon NNCCodeGenCPU nnc_runtime lldELF lldCommon)
 
 if(NNC_ENABLE_OPENMP)
   set_source_files_properties(Linker.cpp PROPERTIES

@@ -4,6 +4,7 @@
 
 #include "nnc/Dialect/NN.h"
 #include "nnc/Driver/Driver.h"
+#include "nnc/Import/Import.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -58,5 +59,5 @@ llvm::Expected<Model> nnc::loadModel(MLIRContext &context, StringRef path,
     options.onProgress("reading");
   if (path.ends_with(".mlir"))
     return loadIR(context, path, options);
-  return llvm::createStringError(path + ": not a kind of model that nnc reads");
+  return importOnnx(context, path, options);
 }

@@ -1,0 +1,1 @@
+nnc_add_library(NNCImport NNCDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

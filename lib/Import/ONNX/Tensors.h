@@ -1,0 +1,24 @@
+//===- Tensors.h - Decoding ONNX's tensors ----------------------*- C++ -*-===//
+
+#ifndef NNC_LIB_IMPORT_ONNX_TENSORS_H
+#define NNC_LIB_IMPORT_ONNX_TENSORS_H
+
+#include "nnc/Import/Builder/Model.h"
+
+namespace onnx {
+class TensorProto;
+} // namespace onnx
+
+namespace nnc::importer {
+
+/// Refuses the element types that nnc does not have.
+nnc_dtype getDType(int64_t onnxType);
+int32_t getOnnxType(Type element);
+
+/// Makes a constant, and moves the elements of `proto` into it. External data
+/// must lie within `folder`.
+Array takeTensor(ModelBuilder &b, onnx::TensorProto &proto, StringRef folder);
+
+} // namespace nnc::importer
+
+#endif // NNC_LIB_IMPORT_ONNX_TENSORS_H
