@@ -116,10 +116,8 @@ static void checkAgainstSchema(const Node &node, const onnx::NodeProto &proto,
       continue;
     const auto &formal =
         schema.inputs()[std::min(index, schema.inputs().size() - 1)];
-    std::string type = "tensor(" +
-                       onnx::Utils::DataTypeUtils::ToDataTypeString(
-                           getOnnxType(input.tensor.element())) +
-                       ")";
+    std::string type =
+        "tensor(" + getTypeName(getOnnxType(input.tensor.element())) + ")";
     auto allows = [&](const onnx::OpSchema::FormalParameter &parameter) {
       return parameter.GetName() == formal.GetName() &&
              llvm::any_of(parameter.GetTypes(), [&](onnx::DataType allowed) {

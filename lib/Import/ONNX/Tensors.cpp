@@ -18,13 +18,16 @@ static bool isDType(int64_t onnxType) {
          nnc_dtype_size(static_cast<nnc_dtype>(onnxType)) != 0;
 }
 
+std::string getTypeName(int32_t onnxType) {
+  return StringRef(onnx::TensorProto::DataType_Name(onnxType)).lower();
+}
+
 nnc_dtype getDType(int64_t onnxType) {
   if (isDType(onnxType))
     return static_cast<nnc_dtype>(onnxType);
   check(onnxType > 0 && onnxType <= onnx::TensorProto::DataType_MAX,
         "{0} is not an element type", onnxType);
-  refuse("the element type {0} is not supported",
-         StringRef(onnx::TensorProto::DataType_Name(onnxType)).lower());
+  refuse("the element type {0} is not supported", getTypeName(onnxType));
 }
 
 int32_t getOnnxType(Type element) {

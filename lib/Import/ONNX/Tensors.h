@@ -14,6 +14,8 @@ namespace nnc::importer {
 /// Refuses the element types that nnc does not have.
 nnc_dtype getDType(int64_t onnxType);
 int32_t getOnnxType(Type element);
+/// As the standard writes it, such as "float" or "int64".
+std::string getTypeName(int32_t onnxType);
 
 /// Makes a constant, and moves the elements of `proto` into it. External data
 /// must lie within `folder`.
