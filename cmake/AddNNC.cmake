@@ -18,7 +18,11 @@ if(NNC_SANITIZERS)
   target_link_options(NNCOptions INTERFACE -fsanitize=${NNC_SANITIZERS})
 endif()
 
-# The precompiled header takes a small pass from seven seconds to one.
+# The precompiled header takes a small pass from seven seconds to one. It holds
+# its own sources and commands do not name them, so clones share ccache's work.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+list(APPEND CMAKE_CXX_COMPILE_OPTIONS_CREATE_PCH
+  -Xclang -fmodules-embed-all-files)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(NNCPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(NNCPrecompiled PRIVATE NNCOptions)
