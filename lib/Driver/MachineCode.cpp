@@ -33,7 +33,7 @@ void nnc::optimize(Module &module, TargetMachine &machine) {
   ModulePassManager passes;
   cantFail(builder.parsePassPipeline(
       passes, "always-inline,function(sroa,early-cse,instcombine<no-verify-"
-              "fixpoint>,simplifycfg,loop-mssa(licm))"));
+              "fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm))"));
   passes.run(module, modules);
 }
 

@@ -15,6 +15,9 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
+/// In cycles. Handing a task to another thread costs about a quarter of this.
+static constexpr double kShortestTask = 6000;
+
 Division Division::get(const Expr &extent, int64_t unit, int64_t parts,
                        Var task) {
   Expr units = extent.ceilDiv(unit);
@@ -33,8 +36,6 @@ Division Division::get(const Expr &extent, int64_t unit, int64_t parts,
 }
 
 int64_t cpu::chooseTaskCount(double cycles) {
-  // Handing a task to another thread costs about a quarter of this.
-  constexpr double kShortestTask = 6000;
   constexpr double kMostTasks = 64;
   return llvm::bit_floor<uint64_t>(
       std::clamp(cycles / kShortestTask, 1.0, kMostTasks));
@@ -61,15 +62,9 @@ private:
 
 int64_t GridPlan::divide(ArrayRef<unsigned> axes, int64_t count) {
   int64_t total = 1;
-  for (auto [position, axis] : llvm::enumerate(axes)) {
+  for (unsigned axis : axes) {
     int64_t units = llvm::divideCeil(box[axis], schedule.tile[axis]);
     int64_t wanted = count / total;
-    // An unknown outer extent is most often a batch of one.
-    if (!stage.getEnd()[axis].isConstant() && position + 2 < axes.size() &&
-        count > 1) {
-      parts.emplace_back(axis, units);
-      continue;
-    }
     if (int64_t size = std::min(units, wanted); size > 1) {
       parts.emplace_back(axis, size);
       total *= size;
@@ -105,7 +100,10 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
     if (access.getFold())
       cycles = std::max(cycles, estimate(access.getType().getStorageBytes()) /
                                     kBytesPerCycle);
-  int64_t tasks = chooseTaskCount(cycles);
+  // Where the size is a guess, so is the count: fix the size of a task instead.
+  int64_t tasks = product(stage.getEnd()).isConstant()
+                      ? chooseTaskCount(cycles)
+                      : std::clamp(cycles / (2 * kShortestTask), 1.0, 1e12);
 
   GridPlan plan(stage, schedule);
   auto product = MatrixProduct::match(stage, schedule.vectorAxis);

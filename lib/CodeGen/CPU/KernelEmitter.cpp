@@ -4,6 +4,8 @@
 
 #include "Memory.h"
 #include "Passes.h"
+#include "Prefetch.h"
+#include "RegisterTile.h"
 
 #include "nnc/CodeGen/Common/Conversions.h"
 #include "nnc/CodeGen/Common/KernelInterface.h"
@@ -51,6 +53,7 @@ private:
   const Target &target;
   Memory memory;
   Value faultCode;
+  std::optional<Prefetch> prefetch;
 };
 } // namespace
 
@@ -136,6 +139,17 @@ void KernelEmitter::transposeIfUseful(LoadOp load, ArrayRef<Point *> points) {
 void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
   for (LoadOp load : block.getOps<LoadOp>())
     transposeIfUseful(load, points);
+  if (sharesLoadsBetweenSteps || !isa<FoldOp>(block.getParentOp()))
+    return;
+  memory.forgetLoads();
+  if (!prefetch)
+    return;
+  const Point &first = *points.front();
+  for (const Expr &offset : prefetch->offsets)
+    memory.prefetch(
+        prefetch->buffer,
+        emitter.getRanges().simplify(
+            locate(offset, first).substitute(first.lanes.getVar(), 0)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -247,8 +261,13 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.bind(Var::task(axis), emitter.emit(position));
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
-    for (StageOp stage : kernel.getOps<StageOp>())
+    for (StageOp stage : kernel.getOps<StageOp>()) {
+      // A matrix product's tile leaves no registers to hold them in.
+      sharesLoadsBetweenSteps =
+          !MatrixProduct::match(stage, Schedule::get(stage).vectorAxis);
+      prefetch = Prefetch::plan(stage);
       emitStage(stage);
+    }
     return Values();
   });
   func::ReturnOp::create(

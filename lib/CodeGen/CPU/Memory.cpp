@@ -246,6 +246,14 @@ Values Memory::loadTransposed(const MemoryAccess &access, unsigned count) {
   return rows;
 }
 
+void Memory::forgetLoads() {
+  auto barrier = LLVM::InlineAsmOp::create(
+      b, TypeRange(), ValueRange(),
+      {b.getNamedAttr("asm_string", b.getStringAttr("")),
+       b.getNamedAttr("constraints", b.getStringAttr("~{memory}"))});
+  barrier.setHasSideEffects(true);
+}
+
 void Memory::prefetch(Value buffer, const Expr &offset) {
   constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
   LLVM::Prefetch::create(b, getPointer(buffer, offset), kRead, kSecondLevel,

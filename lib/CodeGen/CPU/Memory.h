@@ -22,6 +22,8 @@ public:
   /// What `load` gives for `access`, which has no conditions, and for the same
   /// access at each of the next `count - 1` offsets.
   Values loadTransposed(const MemoryAccess &access, unsigned count);
+  /// Keeps LLVM from reusing an earlier load, or moving one across this point.
+  void forgetLoads();
   void prefetch(Value buffer, const Expr &offset);
 
 private:

@@ -28,7 +28,9 @@ void cpu::buildKernelPipeline(OpPassManager &pm, const Target &target,
   std::string triple = target.triple.str();
   pm.addPass(createFusePass());
   pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
+  pm.addPass(createWinogradPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());
+  pm.addPass(createChainStagesPass({triple, target.cpu}));
   pm.addPass(createFormKernelsPass());
   pm.addPass(createSchedulePass({triple, target.cpu}));
   pm.addPass(createPackWeightsPass());

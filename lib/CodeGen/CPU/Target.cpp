@@ -37,6 +37,10 @@ static const llvm::Target *findBackEnd(const llvm::Triple &triple) {
     llvm::InitializeAllTargetMCs();
     llvm::InitializeAllAsmPrinters();
     llvm::InitializeAllAsmParsers();
+    // A tile is emitted in an order that fits the registers. The scheduler
+    // would hoist its loads until it no longer does.
+    llvm::cl::getRegisteredOptions()["enable-misched"]->addOccurrence(0, "",
+                                                                      "false");
     return true;
   }();
   std::string ignored;

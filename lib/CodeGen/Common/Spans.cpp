@@ -41,6 +41,8 @@ Values nn::emitSpans(Emitter &emitter, const Tiling &tiling, ValueRange carried,
                      function_ref<Values(const Span &, ValueRange)> body) {
   const Ranges &ranges = emitter.getRanges();
   Expr start = ranges.simplify(tiling.begin), end = ranges.simplify(tiling.end);
+  if (!ranges.isNonNegative(end - start) && tiling.tile > 1 && start != 0)
+    end = Expr::max(start, end);
   Values values = carried;
   auto emitTiles = [&](const Expr &first, const Expr &last, int64_t size) {
     values = emitter.emitLoop(

@@ -206,10 +206,17 @@ std::optional<MemoryAccess> TileEmitter::resolve(const Access &access,
     // A load whose result may be discarded moves inside its buffer instead of
     // branching. The clamp is invariant in the loops within the guard.
     Exprs indices(llvm::map_range(access.indices, translate));
-    for (auto [index, extent] : llvm::zip(indices, access.getType().getShape()))
-      if (!isVector(index) && !(ranges.isNonNegative(index) &&
-                                ranges.isNonNegative(extent - 1 - index)))
+    for (auto [index, extent] :
+         llvm::zip(indices, access.getType().getShape())) {
+      if (ranges.isNonNegative(index) &&
+          ranges.isNonNegative(extent - 1 - index))
+        continue;
+      if (isVector(index))
+        llvm::copy_if(point.guards, std::back_inserter(result.conditions),
+                      std::not_fn(isVector));
+      else
         index = Expr::max(0, Expr::min(index, extent - 1));
+    }
     result.offset = ranges.simplify(access.getType().getOffset(indices));
   }
 

@@ -233,6 +233,9 @@ Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
   bool fuses = product && fold.getCombiner() == Combiner::Add &&
                product->hasOneUse() && fold->isAncestor(product);
 
+  std::optional<Emitter::Scope> scope;
+  if (!sharesLoadsBetweenSteps)
+    scope.emplace(emitter);
   std::vector<Point> points = state.points;
   beginBlock(*fold.getBody(),
              llvm::to_vector(llvm::make_pointer_range(points)));

@@ -13,6 +13,22 @@ class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
   ];
 }
 
+def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
+  let summary = "Compute 3x3 convolutions by Winograd's algorithm";
+  let description = [{
+    Each dense convolution of stride 1 with a constant filter becomes F(4, 3) or
+    F(2, 3), or stays, whichever the target's arithmetic and memory favour.
+  }];
+}
+
+def ChainStagesPass : CPU_Pass<"nn-cpu-chain-stages"> {
+  let summary = "Run consecutive stages tile by tile, where that saves traffic";
+  let description = [{
+    The stages of a chain move into one kernel, and the buffers between them
+    shrink to what one task needs.
+  }];
+}
+
 def SchedulePass : CPU_Pass<"nn-cpu-schedule"> {
   let summary = "Choose register tiles, loop orders and grids";
   let description = [{

@@ -81,6 +81,8 @@ protected:
 
   Emitter &emitter;
   ImplicitLocOpBuilder &b;
+  /// Whether a load may serve a later unrolled step of the fold.
+  bool sharesLoadsBetweenSteps = true;
 
 private:
   struct Accumulation;

@@ -1,0 +1,263 @@
+//===- ChainStages.cpp - Keep tiles in cache from stage to stage ----------===//
+//
+// A chain saves the trips that its intermediate tensors would make beyond the
+// second-level cache, and the barriers between its stages. It pays with the
+// halos that neighbouring tasks both compute, and with weights that each task
+// reads again. For each stage, and each way to cut it into tasks, the pass
+// prices the chains that end there; dynamic programming then picks the cheapest
+// division of the whole sequence.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Grid.h"
+#include "Passes.h"
+
+#include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/Chain.h"
+
+namespace mlir::nn::cpu {
+#define GEN_PASS_DEF_CHAINSTAGESPASS
+#include "nnc/CodeGen/CPU/CPUPasses.h.inc"
+} // namespace mlir::nn::cpu
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+
+static constexpr size_t kLongestChain = 10;
+/// A chain must leave work for this many threads, if it has that much.
+static constexpr int64_t kFewestTasks = 8;
+/// Cycles to hand a kernel to the threads and wait, and to start a stage.
+static constexpr double kBarrierCycles = 1500, kStageCycles = 60;
+
+namespace {
+/// The axes before `axis` go to the tasks point by point if `withOuter`, and
+/// `axis` is cut into `parts` at multiples of `unit`.
+struct Cut {
+  unsigned axis;
+  bool withOuter;
+  int64_t unit, parts;
+};
+
+/// The best way found to run a sequence of stages up to some point.
+struct Plan {
+  double cycles = INFINITY;
+  /// The last kernel's stages, and its grid if they are several.
+  size_t length = 1;
+  Cut cut{};
+};
+
+/// The running price of one task of a chain, as stages are prepended.
+class TaskCost {
+public:
+  TaskCost(const Target &target, double tasks) : target(target), tasks(tasks) {}
+
+  void addFirstStage(const Chain &chain);
+  double getArithmetic() const { return arithmetic * tasks; }
+  double getTotal() const;
+  bool overflowsCache() const { return localBytes > target.level2Bytes; }
+
+private:
+  double getCyclesPerByte(double workingSet) const;
+
+  const Target &target;
+  double tasks;
+  double arithmetic = 0, traffic = 0, localBytes = 0, sharedBytes = 0;
+  /// What a later stage of the task brings into the cache anyway.
+  DenseSet<Value> loaded;
+};
+} // namespace
+
+double TaskCost::getCyclesPerByte(double workingSet) const {
+  if (workingSet <= target.level1Bytes / 2)
+    return 0;
+  constexpr double kSecondLevel = 1.0 / 96, kBeyond = 1.0 / 24;
+  double missed = std::clamp(2 * workingSet / target.level2Bytes - 1, 0.0, 1.0);
+  return kSecondLevel + missed * (kBeyond - kSecondLevel);
+}
+
+void TaskCost::addFirstStage(const Chain &chain) {
+  const Chain::Member &member = chain.getMembers().back();
+  arithmetic += kStageCycles +
+                estimate(member.box.getVolume()) *
+                    estimateCyclesPerPoint(member.stage, target.getLanes());
+  DenseSet<Value> seen;
+  for (const Access &access : getAccesses(member.stage)) {
+    if (!seen.insert(access.buffer).second)
+      continue;
+    double whole = estimate(access.getType().getStorageBytes());
+    double touched = estimate(chain.getFootprint(member.stage, access.buffer)) *
+                     access.getType().getElementBytes();
+    if (access.isStore() && chain.isLocal(access.buffer)) {
+      localBytes += touched;
+      // Its readers were charged for a trip that it does not make.
+      traffic -= touched * getCyclesPerByte(2 * whole);
+    } else if (!loaded.insert(access.buffer).second) {
+      continue;
+    } else if (touched * tasks > 2 * whole) {
+      sharedBytes += touched;
+    } else if (!access.buffer.getDefiningOp<ConstantOp>()) {
+      traffic += touched * getCyclesPerByte(2 * whole);
+    }
+  }
+}
+
+double TaskCost::getTotal() const {
+  double perByte = getCyclesPerByte(localBytes + sharedBytes);
+  // The first read of what all tasks share happens with or without a chain.
+  return tasks * (arithmetic + traffic + 2 * localBytes * perByte) +
+         (tasks - 1) * sharedBytes * perByte +
+         (chooseTaskCount(getArithmetic()) > 1 ? kBarrierCycles : 0);
+}
+
+/// The multiple at which to cut `axis`: whole vectors, whole rows of an image
+/// that was merged into it, or else whole register tiles.
+static int64_t getUnit(StageOp stage, unsigned axis, const Target &target) {
+  if (getVectorAxis(stage, target) == Var::point(axis) && axis > 0)
+    return 2 * target.getLanes();
+  int64_t row = INT64_MAX;
+  for (const Access &access : getAccesses(stage))
+    for (const Expr &index : access.indices)
+      index.walk([&](const Atom &atom) {
+        if (atom.getKind() == Atom::FloorDiv &&
+            atom.getLhs() == Var::point(axis))
+          row = std::min(row, atom.getRhs().getConstant().value_or(row));
+      });
+  constexpr int64_t kTileRows = 6;
+  if (row != INT64_MAX &&
+      row < estimate(stage.getEnd()[axis]) / kFewestTasks * 2)
+    return row;
+  return axis + 2 >= stage.getRank() ? kTileRows : 1;
+}
+
+static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
+  SmallVector<Cut> cuts;
+  constexpr int64_t kMostTasks = 1024;
+  int64_t outer = 1;
+  for (unsigned axis = 0; axis < stage.getRank(); ++axis) {
+    int64_t extent = estimate(stage.getEnd()[axis]);
+    int64_t unit = getUnit(stage, axis, target);
+    int64_t units = llvm::divideCeil(extent, unit);
+    bool isLast = axis > 0 && axis + 1 == stage.getRank();
+    for (int64_t parts = 2; parts < 2 * units; parts *= 2)
+      if ((isLast ? 1 : outer) * parts <= kMostTasks ||
+          !product(stage.getEnd()).isConstant())
+        cuts.push_back({axis, !isLast, unit, std::min(parts, units)});
+    outer *= extent;
+  }
+  return cuts;
+}
+
+/// The grid of `cut`, and a task's box of `stage`.
+static std::pair<Exprs, Box> applyCut(StageOp stage, const Cut &cut) {
+  Exprs grid;
+  Box box{Exprs(stage.getBegin()), Exprs(stage.getEnd())};
+  for (unsigned axis = 0; cut.withOuter && axis < cut.axis; ++axis) {
+    box.begin[axis] = Var::task(grid.size());
+    grid.push_back(std::exchange(box.end[axis], box.begin[axis] + 1));
+  }
+  Division division = Division::get(box.end[cut.axis], cut.unit, cut.parts,
+                                    Var::task(grid.size()));
+  grid.push_back(division.count);
+  box.begin[cut.axis] = division.begin;
+  box.end[cut.axis] = division.end;
+  return {grid, box};
+}
+
+/// Prices each chain that ends with the last of `stages` under `cut`.
+static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
+                        MutableArrayRef<Plan> plans, const Target &target) {
+  // One task from the middle stands for all.
+  auto [grid, box] = applyCut(stages.back(), cut);
+  Exprs middle;
+  for (const Expr &size : grid)
+    middle.push_back((estimate(size) - 1) / 2);
+  for (Expr &bound : llvm::concat<Expr>(box.begin, box.end))
+    bound = bound.substitute(Var::Task, middle);
+  double share = estimate(box.getVolume());
+  double tasks = estimate(product(StageOp(stages.back()).getEnd())) / share;
+  if (share <= 0)
+    return;
+
+  Chain chain(stages.back(), {}, box);
+  TaskCost cost(target, tasks);
+  for (size_t length = 2; length <= std::min(stages.size(), kLongestChain);
+       ++length) {
+    StageOp producer = stages[stages.size() - length];
+    if (failed(chain.prepend(producer)))
+      return;
+    if (length == 2)
+      cost.addFirstStage(Chain(stages.back(), {}, box));
+    const Chain::Member &member = chain.getMembers().back();
+    double overlap = estimate(member.box.getVolume()) * tasks /
+                     estimate(product(producer.getEnd()));
+    constexpr double kWorstOverlap = 2.1, kRounding = 1.02;
+    if (overlap > (member.escapes ? kRounding : kWorstOverlap) ||
+        (member.escapes && !product(grid).isConstant()))
+      return;
+    cost.addFirstStage(chain);
+    if (cost.overflowsCache())
+      return;
+    int64_t count = estimate(product(grid));
+    if (count <
+        std::min(kFewestTasks, chooseTaskCount(cost.getArithmetic())) - 1)
+      continue;
+    // With an odd count, one of two threads waits for half a task.
+    double cycles = cost.getTotal() * (1 + 0.5 * (count % 2) / count);
+    cycles += plans[stages.size() - length].cycles;
+    if (cycles < plans[stages.size()].cycles)
+      plans[stages.size()] = {cycles, length, cut};
+  }
+}
+
+static void chainStages(ArrayRef<StageOp> stages, const Target &target) {
+  SmallVector<Plan> plans(stages.size() + 1);
+  plans[0].cycles = 0;
+  for (size_t count = 1; count <= stages.size(); ++count) {
+    StageOp last = stages[count - 1];
+    TaskCost alone(target, 1);
+    alone.addFirstStage(
+        Chain(last, {}, {Exprs(last.getBegin()), Exprs(last.getEnd())}));
+    // A lone stage gets the better grid, so a chain must win clearly.
+    constexpr double kMargin = 0.98;
+    plans[count].cycles = plans[count - 1].cycles + kMargin * alone.getTotal();
+    if (count > 1 && !isSerial(last) &&
+        chooseTaskCount(kLongestChain * alone.getArithmetic()) > 1)
+      for (const Cut &cut : getCuts(last, target))
+        priceChains(stages.take_front(count), cut, plans, target);
+  }
+
+  for (size_t count = stages.size(); count > 0; count -= plans[count].length) {
+    if (plans[count].length == 1)
+      continue;
+    auto [grid, box] = applyCut(stages[count - 1], plans[count].cut);
+    Chain chain(stages[count - 1], grid, box);
+    if (llvm::all_of(llvm::seq<size_t>(1, plans[count].length), [&](size_t at) {
+          return succeeded(chain.prepend(stages[count - 1 - at]));
+        }))
+      (void)chain.materialize();
+  }
+}
+
+namespace {
+struct ChainStagesPass : cpu::impl::ChainStagesPassBase<ChainStagesPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
+    if (!target)
+      return signalPassFailure();
+    // Runs of stages with no host op between them.
+    SmallVector<SmallVector<StageOp>> runs(1);
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto stage = dyn_cast<StageOp>(op))
+        runs.back().push_back(stage);
+      else if (!isa<AllocOp, ConstantOp>(op))
+        runs.emplace_back();
+      return isa<StageOp, KernelOp>(op) ? WalkResult::skip()
+                                        : WalkResult::advance();
+    });
+    for (ArrayRef<StageOp> run : runs)
+      chainStages(run, *target);
+  }
+};
+} // namespace

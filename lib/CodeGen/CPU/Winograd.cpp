@@ -1,0 +1,426 @@
+//===- Winograd.cpp - 3x3 convolutions in fewer multiplications -----------===//
+//
+// Winograd's F(m, 3) gets m outputs of a 3-tap filter from m + 2 products, by
+// evaluating both polynomials at m + 2 points and interpolating. Nested for two
+// axes, it turns a convolution into three stages: transform each tile of the
+// input, multiply by the transformed filter once for each point, and transform
+// back. The last stage takes over the convolution's epilogue.
+//
+// F(4, 3) needs a quarter of the multiplications but four times the weights, so
+// a small image with many channels does better with F(2, 3), or as it is.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Passes.h"
+
+#include "nnc/Dialect/Constants.h"
+#include "nnc/Dialect/Scalars.h"
+#include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/VectorAxis.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace mlir::nn::cpu {
+#define GEN_PASS_DEF_WINOGRADPASS
+#include "nnc/CodeGen/CPU/CPUPasses.h.inc"
+} // namespace mlir::nn::cpu
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+
+using Line = SmallVector<Value, 6>;
+
+//===----------------------------------------------------------------------===//
+// The transforms along one axis
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The points are 0, then each of `roots` and its negative, then infinity.
+class Transform {
+public:
+  explicit Transform(int64_t outputs) : outputs(outputs) {
+    // Reciprocal roots near 1 round a few times less than the usual 1 and 2.
+    if (outputs == 4)
+      roots = {std::sqrt(0.5), std::sqrt(2.0)};
+    else
+      roots = {1.0};
+  }
+
+  int64_t getPoints() const { return outputs + 2; }
+  Line input(ImplicitLocOpBuilder &b, const Line &d) const;
+  Line output(ImplicitLocOpBuilder &b, const Line &m) const;
+  /// The weight of each tap at each point.
+  SmallVector<std::array<double, 3>> getFilterMatrix() const;
+
+  int64_t outputs;
+
+private:
+  SmallVector<double, 2> roots;
+};
+} // namespace
+
+/// `base + factor * value`
+static Value addScaled(ImplicitLocOpBuilder &b, Value base, double factor,
+                       Value value) {
+  if (factor == 1)
+    return arith::AddFOp::create(b, base, value);
+  if (factor == -1)
+    return arith::SubFOp::create(b, base, value);
+  return math::FmaOp::create(
+      b, createScalar(b, b.getLoc(), value.getType(), factor), value, base);
+}
+
+Line Transform::input(ImplicitLocOpBuilder &b, const Line &d) const {
+  // Each line is the polynomial that vanishes at all the other points.
+  auto vanishingAtRoots = [&](unsigned first) {
+    if (roots.size() == 1)
+      return addScaled(b, d[first + 2], -1, d[first]);
+    return addScaled(b, addScaled(b, d[first + 4], 1, d[first]),
+                     -roots[0] * roots[0] - roots[1] * roots[1], d[first + 2]);
+  };
+  Line result = {vanishingAtRoots(0)};
+  for (auto [index, root] : llvm::enumerate(roots)) {
+    Value even = d[2], odd = d[1];
+    if (roots.size() == 2) {
+      double other = roots[1 - index] * roots[1 - index];
+      even = addScaled(b, d[4], -other, even);
+      odd = addScaled(b, d[3], -other, odd);
+    }
+    result.push_back(addScaled(b, even, root, odd));
+    result.push_back(addScaled(b, even, -root, odd));
+  }
+  result.push_back(vanishingAtRoots(1));
+  return result;
+}
+
+Line Transform::output(ImplicitLocOpBuilder &b, const Line &m) const {
+  Line result(outputs);
+  result.front() = m.front();
+  result.back() = m.back();
+  for (auto [index, root] : llvm::enumerate(roots)) {
+    Value plus = m[1 + 2 * index], minus = m[2 + 2 * index];
+    Value parts[] = {addScaled(b, plus, 1, minus),
+                     addScaled(b, plus, -1, minus)};
+    for (auto [power, sum] : llvm::enumerate(result)) {
+      double factor = std::pow(root, power);
+      Value part = parts[power % 2];
+      sum = sum ? addScaled(b, sum, factor, part)
+                : arith::MulFOp::create(
+                      b, createScalar(b, b.getLoc(), part.getType(), factor),
+                      part);
+    }
+  }
+  return result;
+}
+
+SmallVector<std::array<double, 3>> Transform::getFilterMatrix() const {
+  SmallVector<double> points = {0};
+  for (double root : roots)
+    points.append({root, -root});
+  SmallVector<std::array<double, 3>> matrix;
+  for (double point : points) {
+    double scale = 1;
+    for (double other : points)
+      scale /= other == point ? 1 : point - other;
+    matrix.push_back({scale, scale * point, scale * point * point});
+  }
+  matrix.push_back({0, 0, 1});
+  return matrix;
+}
+
+/// Applies `transform` to each column of a `size` by `size` square that
+/// `getElement` makes, then to each row, whose elements `use` gets.
+static void transformSquare(int64_t size,
+                            function_ref<Line(const Line &)> transform,
+                            function_ref<Value(int64_t, int64_t)> getElement,
+                            function_ref<void(int64_t, int64_t, Value)> use) {
+  SmallVector<Line> rows;
+  for (int64_t x = 0; x < size; ++x) {
+    Line column;
+    for (int64_t y = 0; y < size; ++y)
+      column.push_back(getElement(y, x));
+    column = transform(column);
+    rows.resize(column.size());
+    for (auto [row, value] : llvm::zip_equal(rows, column))
+      row.push_back(value);
+  }
+  for (auto [y, row] : llvm::enumerate(rows))
+    for (auto [x, value] : llvm::enumerate(transform(row)))
+      use(y, x, value);
+}
+
+//===----------------------------------------------------------------------===//
+// The rewrite
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// A dense 3x3 convolution of stride 1, over `[batch..., outputs, y, x]`.
+class Convolution {
+public:
+  static std::optional<Convolution> match(StageOp stage);
+  /// The best m, or 0 to leave the convolution as it is.
+  int64_t chooseOutputs(const Target &target);
+  void rewrite(const Transform &transform, unsigned lanes);
+
+private:
+  Convolution(StageOp stage, const Contraction &operands)
+      : stage(stage), fold(getAnchor(stage)), input(operands.lhs),
+        filter(operands.rhs), outputAxis(stage.getRank() - 3) {}
+
+  Expr getInputs() { return fold.getExtents().back(); }
+  Expr getOutputs() { return stage.getEnd()[outputAxis]; }
+  ArrayRef<Expr> getImage() { return stage.getEnd().take_back(2); }
+  Value transformFilter(OpBuilder &builder, const Transform &transform);
+  void cloneEpilogue(OpBuilder &builder, Value sum, ArrayRef<Expr> point);
+
+  StageOp stage;
+  FoldOp fold;
+  Access input, filter;
+  unsigned outputAxis;
+};
+} // namespace
+
+std::optional<Convolution> Convolution::match(StageOp stage) {
+  FoldOp fold = getAnchor(stage);
+  std::optional<Contraction> operands = Contraction::match(fold);
+  if (!operands || stage.getRank() < 3 || fold.getExtents().size() != 3 ||
+      fold.getExtents()[0] != 3 || fold.getExtents()[1] != 3 ||
+      !llvm::hasNItems(*fold.getBody(), 4) || !fold.getType().isF32() ||
+      !stage.getOps<AssertOp>().empty())
+    return std::nullopt;
+  Convolution conv(stage, *operands);
+  Expr input = conv.input.getOffset(), filter = conv.filter.getOffset();
+  if (!conv.filter.buffer.getDefiningOp<ConstantOp>() ||
+      !conv.filter.getType().getElementType().isF32() ||
+      !conv.getInputs().isConstant() || !conv.getOutputs().isConstant() ||
+      getStride(conv.input, Var::fold(2)) != 1)
+    return std::nullopt;
+  for (unsigned axis = 0; axis < stage.getRank(); ++axis)
+    if ((axis == conv.outputAxis ? input : filter).uses(Var::point(axis)))
+      return std::nullopt;
+
+  // Everything must depend on a position and its tap through their sum.
+  for (unsigned tap : {0, 1}) {
+    Var position = Var::point(conv.outputAxis + 1 + tap);
+    for (const Expr &expr :
+         llvm::concat<const Expr>(conv.input.indices, fold.getConditions()))
+      if (expr.substitute(Var::fold(tap), 0)
+              .substitute(position, Expr(position) + Var::fold(tap)) != expr)
+        return std::nullopt;
+  }
+  return conv;
+}
+
+int64_t Convolution::chooseOutputs(const Target &target) {
+  // Weights come from memory, and mostly behind the arithmetic.
+  constexpr double kBytesPerCycle = 10, kExposed = 0.3;
+  /// To load, transform and store one vector.
+  constexpr double kTransformCycles = 4;
+  double lanes = target.getLanes();
+  double batch = 1;
+  for (const Expr &extent : stage.getEnd().take_front(outputAxis))
+    batch *= extent.getConstant().value_or(1);
+  double inputs = estimate(getInputs());
+  double inputVectors = std::ceil(inputs / lanes);
+  double outputVectors = std::ceil(estimate(getOutputs()) / lanes);
+  auto price = [&](double products, double taps) {
+    double arithmetic = batch * products * inputs * outputVectors / 2;
+    double memory =
+        taps * inputs * outputVectors * target.vectorBytes / kBytesPerCycle;
+    return std::max(arithmetic, memory) +
+           kExposed * std::min(arithmetic, memory);
+  };
+
+  double height = estimate(getImage()[0]), width = estimate(getImage()[1]);
+  double skipped = fold.getConditions().empty() ? 0 : 2;
+  double lowest = price((3 * height - skipped) * (3 * width - skipped), 9);
+  int64_t best = 0;
+  for (int64_t outputs : {2, 4}) {
+    double points = (outputs + 2) * (outputs + 2);
+    double products =
+        points * std::ceil(height / outputs) * std::ceil(width / outputs);
+    double cost = price(products, points) + batch * products *
+                                                kTransformCycles *
+                                                (inputVectors + outputVectors);
+    if (cost < lowest) {
+      lowest = cost;
+      best = outputs;
+    }
+  }
+  return best;
+}
+
+/// The filter as `[point, input, output]`.
+Value Convolution::transformFilter(OpBuilder &builder,
+                                   const Transform &transform) {
+  Type f32 = builder.getF32Type();
+  Exprs order = Expr::vars(Var::Fold, 3);
+  order.push_back(Var::point(outputAxis));
+  ConstantOp taps = createRearranged(
+      builder, stage.getLoc(),
+      Tensor::get({3, 3, getInputs(), getOutputs()}, f32),
+      filter.buffer.getDefiningOp<ConstantOp>(),
+      llvm::map_to_vector(filter.indices, [&](const Expr &index) {
+        return renameVariables(index, order);
+      }));
+  ConstantData data(taps);
+
+  auto matrix = transform.getFilterMatrix();
+  int64_t points = matrix.size(), count = estimate(getInputs() * getOutputs());
+  Value result = createConstant(
+      builder, stage.getLoc(),
+      Tensor::get({points * points, getInputs(), getOutputs()}, f32),
+      [&](MutableArrayRef<char> bytes) {
+        auto *out = reinterpret_cast<float *>(bytes.data());
+        constexpr int64_t kBlock = 256;
+        double row[3][kBlock];
+        for (int64_t first = 0; first < count; first += kBlock) {
+          int64_t size = std::min(kBlock, count - first);
+          for (auto [y, down] : llvm::enumerate(matrix)) {
+            for (int64_t x = 0; x < 3; ++x)
+              for (int64_t at = 0; at < size; ++at) {
+                auto tap = [&](int64_t ky) {
+                  return down[ky] *
+                         data.get<float>((3 * ky + x) * count + first + at);
+                };
+                row[x][at] = tap(0) + tap(1) + tap(2);
+              }
+            for (auto [x, across] : llvm::enumerate(matrix))
+              for (int64_t at = 0; at < size; ++at)
+                out[(y * points + x) * count + first + at] =
+                    across[0] * row[0][at] + across[1] * row[1][at] +
+                    across[2] * row[2][at];
+          }
+        }
+      });
+  eraseIfUnusedConstant(taps);
+  return result;
+}
+
+/// Copies the epilogue for one output, which may lie outside the image.
+void Convolution::cloneEpilogue(OpBuilder &builder, Value sum,
+                                ArrayRef<Expr> point) {
+  IRMapping mapping;
+  mapping.map(fold.getResult(), sum);
+  for (Operation &op : *stage.getBody()) {
+    if (&op == fold)
+      continue;
+    Operation *copy = builder.clone(op, mapping);
+    if (std::optional<Access> access = Access::get(copy)) {
+      Exprs conditions(access->conditions);
+      for (unsigned axis : {outputAxis + 1, outputAxis + 2})
+        if (access->getOffset().uses(Var::point(axis)))
+          conditions.push_back(stage.getEnd()[axis] - 1 - Var::point(axis));
+      copy->setAttr("conditions", builder.getAttr<ExprArrayAttr>(conditions));
+    }
+    substituteVariables(copy, Var::Point, point);
+  }
+}
+
+void Convolution::rewrite(const Transform &transform, unsigned lanes) {
+  ImplicitLocOpBuilder b(stage.getLoc(), stage);
+  int64_t size = transform.getPoints(), step = transform.outputs;
+  Exprs tiles(stage.getEnd().take_front(outputAxis));
+  for (const Expr &extent : getImage())
+    tiles.push_back(extent.ceilDiv(step));
+  Exprs tile = Expr::vars(Var::Point, tiles.size());
+  Expr channel = Var::point(tiles.size());
+
+  // A tile's points lie together. The extra vector keeps the same point of
+  // consecutive tiles out of the same cache set.
+  auto getPitch = [&](const Expr &channels) {
+    return channels.ceilDiv(lanes) * lanes;
+  };
+  auto allocate = [&](const Expr &channels) -> Value {
+    return AllocOp::create(
+        b,
+        Tensor::get({product(tiles), getPitch(channels) * size * size + lanes},
+                    b.getF32Type()));
+  };
+  auto locate = [&](const Expr &channels, const Expr &point, const Expr &at) {
+    return Exprs{linearize(tile, tiles), point * getPitch(channels) + at};
+  };
+  auto getPixel = [&](int64_t y, int64_t x) {
+    Exprs point(ArrayRef(tile).drop_back(2));
+    point.append(
+        {channel, tile[outputAxis] * step + y, tile.back() * step + x});
+    return point;
+  };
+  auto buildStage = [&](ArrayRef<Expr> inner, function_ref<void()> body) {
+    Exprs extents = tiles;
+    llvm::append_range(extents, inner);
+    auto built = StageOp::create(b, extents);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToEnd(built.getBody());
+    body();
+    simplifyStage(built);
+  };
+
+  Value weights = transformFilter(b, transform);
+  Value inputs = allocate(getInputs()), products = allocate(getOutputs());
+  buildStage(getInputs(), [&] {
+    auto load = [&](int64_t y, int64_t x) -> Value {
+      Exprs pixel = getPixel(y, x);
+      auto translate = [&](const Expr &expr) {
+        return expr.substitute(Var::Point, pixel)
+            .substitute(Var::Fold, {0, 0, channel});
+      };
+      Exprs conditions(llvm::map_range(fold.getConditions(), translate));
+      for (auto [extent, at] :
+           llvm::zip(getImage(), ArrayRef(pixel).take_back(2)))
+        conditions.push_back(extent + 1 - at);
+      return LoadOp::create(b, input.buffer,
+                            Exprs(llvm::map_range(input.indices, translate)),
+                            conditions);
+    };
+    transformSquare(
+        size, [&](const Line &line) { return transform.input(b, line); }, load,
+        [&](int64_t y, int64_t x, Value value) {
+          StoreOp::create(b, value, inputs,
+                          locate(getInputs(), y * size + x, channel));
+        });
+  });
+  buildStage({size * size, getOutputs()}, [&] {
+    Expr point = channel, output = Var::point(tiles.size() + 1);
+    Value sum = FoldOp::create(b, Combiner::Add, getInputs(), Exprs(), [&] {
+      Value lhs =
+          LoadOp::create(b, inputs, locate(getInputs(), point, Var::fold(0)));
+      return arith::MulFOp::create(
+          b, lhs,
+          LoadOp::create(b, weights, Exprs{point, Var::fold(0), output}));
+    });
+    StoreOp::create(b, sum, products, locate(getOutputs(), point, output));
+  });
+  buildStage(getOutputs(), [&] {
+    transformSquare(
+        size, [&](const Line &line) { return transform.output(b, line); },
+        [&](int64_t y, int64_t x) -> Value {
+          return LoadOp::create(b, products,
+                                locate(getOutputs(), y * size + x, channel));
+        },
+        [&](int64_t y, int64_t x, Value value) {
+          cloneEpilogue(b, value, getPixel(y, x));
+        });
+  });
+
+  Value original = filter.buffer;
+  stage.erase();
+  eraseIfUnusedConstant(original);
+}
+
+namespace {
+struct WinogradPass : cpu::impl::WinogradPassBase<WinogradPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
+    if (!target)
+      return signalPassFailure();
+    getOperation().walk([&](StageOp stage) {
+      if (std::optional<Convolution> conv = Convolution::match(stage))
+        if (int64_t outputs = conv->chooseOutputs(*target))
+          conv->rewrite(Transform(outputs), target->getLanes());
+    });
+  }
+};
+} // namespace
