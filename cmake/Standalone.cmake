@@ -9,7 +9,7 @@ function(nnc_collect_libraries target)
     if(library MATCHES "^(NNCOptions|MLIR|LLVM|direct-NOTFOUND)$"
        OR "$<TARGET_FILE:${library}>" IN_LIST libraries)
       continue()
-    elseif(library MATCHES "^(NNC|lld)" AND TARGET ${library})
+    elseif(library MATCHES "^(NNC|lld)")
       list(APPEND libraries $<TARGET_FILE:${library}>)
       nnc_collect_libraries(${library})
     else()

@@ -11,7 +11,3 @@ target_sources(nnc PRIVATE ${TABLEGEN_OUTPUT})
 target_include_directories(nnc PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(nnc.cpp PROPERTIES
   COMPILE_DEFINITIONS NNC_VERSION="${PROJECT_VERSION}")
-
-if(NOT TARGET NNCImport)
-  target_link_options(nnc PRIVATE LINKER:--warn-unresolved-symbols,-z,lazy)
-endif()
