@@ -135,4 +135,15 @@ Array findTrue(const Array &mask) {
       .slice(0, 1, count);
 }
 
+Arrays unravel(Array positions, ArrayRef<Expr> shape) {
+  Builder &b = positions.builder();
+  Arrays indices(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    Array extent = b.number(b.max(shape[axis], 1));
+    indices[axis] = axis == 0 ? positions : positions % extent;
+    positions = positions / extent;
+  }
+  return indices;
+}
+
 } // namespace nnc::importer

@@ -88,6 +88,8 @@ Expr Builder::settle(const Expr &value, bool isSigned) {
     return value;
   Expr symbol = newSymbol(isSigned ? "offset" : "extent", isSigned);
   AssignOp::create(*this, ArrayRef(symbol), ArrayRef(value));
+  if (holds(value - 1))
+    assume(symbol - 1);
   return symbol;
 }
 

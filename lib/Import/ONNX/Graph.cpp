@@ -103,6 +103,11 @@ static void checkAgainstSchema(const Node &node, const onnx::NodeProto &proto,
              "inputs");
   checkCount(proto.output_size(), schema.min_output(), schema.max_output(),
              "outputs");
+  for (auto [index, formal] : llvm::enumerate(schema.inputs()))
+    if (index < proto.input_size() &&
+        formal.GetOption() == onnx::OpSchema::Single &&
+        schema.Name() != "Resize")
+      check(!proto.input(index).empty(), "'{0}' is missing", formal.GetName());
   for (const onnx::AttributeProto &attribute : proto.attribute())
     check(schema.attributes().contains(attribute.name()) ||
               StringRef(attribute.name()).starts_with("__"),

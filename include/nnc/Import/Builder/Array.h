@@ -246,6 +246,8 @@ Array reverseWithin(const Array &x, int64_t axis, const Array &lengths);
 Array topK(const Array &x, int64_t axis, const Expr &count, bool largest);
 /// The row-major positions where `mask` is true.
 Array findTrue(const Array &mask);
+/// The index along each axis of row-major positions in `shape`.
+Arrays unravel(Array positions, ArrayRef<Expr> shape);
 
 } // namespace nnc::importer
 

@@ -79,15 +79,8 @@ static Array importReverseSequence(Node &n) {
 
 static Array importNonZero(Node &n) {
   Array x = n[0].withRank(std::max<int64_t>(n[0].rank(), 1));
-  Array rest = findTrue(x.to(n.b.getI1Type()));
-  Arrays rows(x.rank());
-  for (int64_t axis = x.rank() - 1; axis > 0; --axis) {
-    Array extent = n.b.number(n.b.max(x.dim(axis), 1));
-    rows[axis] = rest % extent;
-    rest = rest / extent;
-  }
-  rows[0] = rest;
-  return stack(rows, 0).slice(0, 0, n[0].rank());
+  return stack(unravel(findTrue(x.to(n.b.getI1Type())), x.shape()), 0)
+      .slice(0, 0, n[0].rank());
 }
 
 static Array importCompress(Node &n) {

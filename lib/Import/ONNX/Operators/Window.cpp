@@ -72,11 +72,11 @@ static Array findMaxima(Node &n, const Array &maxima) {
                     .squeeze(tapAxes);
 
   if (n.getFlag("storage_order")) {
+    Arrays place = unravel(first, spatial);
     Array transposed = 0;
-    for (const Expr &extent : llvm::reverse(spatial)) {
-      transposed = transposed * b.number(extent) + first % b.number(extent);
-      first = first / b.number(extent);
-    }
+    for (auto [index, extent] :
+         llvm::zip(llvm::reverse(place), llvm::reverse(spatial)))
+      transposed = transposed * b.number(extent) + index;
     first = transposed;
   }
   Expr plane = x.dim(1) * Var::point(0) + Var::point(1);
@@ -97,16 +97,40 @@ static Array importMaxUnpool(Node &n) {
                      getPoolWindow(n)
                          .placeTransposed(n.b, x.shape().drop_front(2), {})
                          .output);
-  Array result = scatter(n.b.full(product(shape), 0, x.element()),
-                         Index(n[1].expectShape(x.shape(), "I")), x)
-                     .reshape(shape);
-  if (!n.optional(2))
-    return result;
-  Exprs extra = n.readShape(2);
-  check(extra.size() == shape.size(), "'output_shape' has the wrong length");
-  for (auto [extent, own] : llvm::zip_equal(extra, shape))
-    extent = extent - own;
-  return result.pad(Exprs(shape.size()), extra, 0);
+  if (n.optional(2))
+    shape = n.readShape(2);
+  return scatter(n.b.full(product(shape), 0, x.element()),
+                 Index(n[1].expectShape(x.shape(), "I")), x)
+      .reshape(shape);
+}
+
+/// Adds the patches into a padded image, and crops that.
+static Array importCol2Im(Node &n) {
+  Builder &b = n.b;
+  Exprs image = n.readShape(1);
+  Window window = getWindow(n);
+  window.size = n.readShape(2);
+  window = window.place(b, image);
+  Array x = n[0].expectRank(3, "input");
+  x = x.expectShape(x.shapeWith(2, product(window.output)), "input")
+          .splitAxis(1, product(window.size));
+  x = x.reshapeAxes(3, 1, window.output)
+          .reshapeAxes(1, 2, {x.dim(2), x.dim(1)})
+          .reshapeAxes(2, 1, window.size);
+  Exprs shape(x.shape().take_front(2));
+  Indices indices = Index::identity(2);
+  for (auto [axis, extent, low, high] :
+       llvm::enumerate(image, window.low, window.high)) {
+    shape.push_back(low + extent + high);
+    indices.push_back(
+        low + window.getSource(axis, Var::point(2 + image.size() + axis),
+                               Var::point(2 + axis)));
+  }
+  Array result =
+      scatter(b.full(shape, 0, x.element()), indices, x, Combiner::Add);
+  for (auto [axis, extent, low] : llvm::enumerate(image, window.low))
+    result = result.slice(2 + axis, low, extent);
+  return result;
 }
 
 /// The `p`-norm over what `sum` adds up.
@@ -120,6 +144,7 @@ void addWindowOperators(OperatorTable &table) {
   table.add("AveragePool", [](Node &n) {
     return averagePool(n[0], getPoolWindow(n), n.getFlag("count_include_pad"));
   });
+  table.add("Col2Im", importCol2Im);
   table.add("Conv", [](Node &n) {
     return addChannelBias(conv(n[0], n[1], n.getInt("group"), getWindow(n)),
                           n.optional(2));
