@@ -64,6 +64,10 @@ function(nnc_add_runtime name kind threads)
   if(threads STREQUAL "OpenMP")
     target_link_libraries(${name} PRIVATE ${NNC_OPENMP_LIBRARY})
   endif()
+  if(MINGW AND kind STREQUAL "SHARED")
+    # Otherwise the DLL needs GCC's own DLLs beside it.
+    target_link_options(${name} PRIVATE -static)
+  endif()
   if(UNIX AND NOT APPLE)
     # Generated kernels may call the maths library.
     target_link_libraries(${name} PUBLIC m PRIVATE ${CMAKE_DL_LIBS} -pthread)
