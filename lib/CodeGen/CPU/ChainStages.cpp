@@ -110,11 +110,8 @@ double TaskCost::getTotal() const {
          (chooseTaskCount(getArithmetic()) > 1 ? kBarrierCycles : 0);
 }
 
-/// The multiple at which to cut `axis`: whole vectors, whole rows of an image
-/// that was merged into it, or else whole register tiles.
-static int64_t getUnit(StageOp stage, unsigned axis, const Target &target) {
-  if (getVectorAxis(stage, target) == Var::point(axis) && axis > 0)
-    return 2 * target.getLanes();
+/// The extent of the innermost axis that was merged into `axis`, or 0.
+static int64_t getRowLength(StageOp stage, unsigned axis) {
   int64_t row = INT64_MAX;
   for (const Access &access : getAccesses(stage))
     for (const Expr &index : access.indices)
@@ -123,10 +120,18 @@ static int64_t getUnit(StageOp stage, unsigned axis, const Target &target) {
             atom.getLhs() == Var::point(axis))
           row = std::min(row, atom.getRhs().getConstant().value_or(row));
       });
-  constexpr int64_t kTileRows = 6;
-  if (row != INT64_MAX &&
-      row < estimate(stage.getEnd()[axis]) / kFewestTasks * 2)
+  return row == INT64_MAX ? 0 : row;
+}
+
+/// The multiple at which to cut `axis`: whole rows of an image that was merged
+/// into it, whole vectors, or else whole register tiles.
+static int64_t getUnit(StageOp stage, unsigned axis, const Target &target) {
+  int64_t row = getRowLength(stage, axis);
+  if (row && row * (kFewestTasks - 1) <= estimate(stage.getEnd()[axis]))
     return row;
+  if (getVectorAxis(stage, target) == Var::point(axis))
+    return 2 * target.getLanes();
+  constexpr int64_t kTileRows = 6;
   return axis + 2 >= stage.getRank() ? kTileRows : 1;
 }
 
@@ -174,6 +179,13 @@ static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
     middle.push_back((estimate(size) - 1) / 2);
   for (Expr &bound : llvm::concat<Expr>(box.begin, box.end))
     bound = bound.substitute(Var::Task, middle);
+  // If tasks can straddle rows, it does.
+  if (int64_t row = getRowLength(stages.back(), cut.axis);
+      row && cut.unit % row) {
+    Expr shift = row - 1 - box.begin[cut.axis];
+    box.begin[cut.axis] += shift;
+    box.end[cut.axis] += shift;
+  }
   double share = estimate(box.getVolume());
   double tasks = estimate(product(StageOp(stages.back()).getEnd())) / share;
   if (share <= 0)

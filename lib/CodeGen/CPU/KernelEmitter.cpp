@@ -32,7 +32,9 @@ namespace {
 class KernelEmitter final : public TileEmitter {
 public:
   KernelEmitter(Emitter &emitter, const Target &target)
-      : TileEmitter(emitter), target(target), memory(emitter) {}
+      : TileEmitter(emitter), target(target), memory(emitter) {
+    interleavedPoints = target.vectorRegisters / 8;
+  }
 
   void emitBody(KernelOp kernel, ValueRange arguments);
 

@@ -82,6 +82,7 @@ public:
 
 private:
   std::optional<unsigned> findRowAxis(function_ref<bool(unsigned)> suits) const;
+  std::optional<Var> findTap(unsigned pointAxis, bool strided);
   void set(std::optional<unsigned> rowAxis, int64_t rows, int64_t vectors);
   /// The cheapest shape for which `price` has a value.
   void search(std::optional<unsigned> rowAxis,
@@ -178,26 +179,48 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
   });
 }
 
-void TileSearch::tileWindow() {
-  // Along a row, neighbouring windows overlap. With the taps unrolled, each
-  // input is loaded once and stays in a register until its last tap.
+/// The short fold axis whose taps are one step along `pointAxis` apart, or some
+/// steps if `strided`.
+std::optional<Var> TileSearch::findTap(unsigned pointAxis, bool strided) {
   constexpr int64_t kLongestUnrolled = 11;
-  std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
-  int64_t taps = 1;
-  for (auto [index, extent] : llvm::enumerate(fold.getExtents())) {
-    Var tap = Var::fold(index);
-    bool slides = rowAxis && llvm::any_of(getAccesses(fold), [&](auto &access) {
-                    return llvm::any_of(access.indices, [&](const Expr &at) {
-                      return at.uses(tap) && at.uses(Var::point(*rowAxis));
-                    });
-                  });
-    if (slides && extent.getConstant().value_or(INT64_MAX) <= kLongestUnrolled)
-      taps = schedule.getTile(tap) = std::max<int64_t>(estimate(extent), 1);
-  }
+  for (const Access &access : getAccesses(fold))
+    for (auto [index, extent] : llvm::enumerate(fold.getExtents())) {
+      std::optional<Expr> step = getStride(access, Var::point(pointAxis));
+      std::optional<Expr> tap = getStride(access, Var::fold(index));
+      if (step && tap && *step != 0 &&
+          extent.getConstant().value_or(INT64_MAX) <= kLongestUnrolled &&
+          (*step == *tap || (strided && *step == *tap * 2)))
+        return Var::fold(index);
+    }
+  return std::nullopt;
+}
 
+void TileSearch::tileWindow() {
+  // Neighbouring windows overlap. With the taps unrolled, each input is loaded
+  // once and stays in a register until its last tap.
+  auto unroll = [&](std::optional<Var> tap) {
+    if (!tap)
+      return int64_t(1);
+    return schedule.getTile(*tap) =
+               std::max<int64_t>(estimate(fold.getExtents()[tap->index]), 1);
+  };
+  std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
+  int64_t taps = unroll(rowAxis ? findTap(*rowAxis, true) : std::nullopt);
+
+  // A small window does too little for each line that it pulls into the cache,
+  // unless two lines of output share them.
+  int64_t lines = 1;
+  constexpr int64_t kSmallWindow = 9, kLongLine = 28;
   int64_t steps = estimate(product(fold.getExtents()));
+  if (taps > 1 && steps <= kSmallWindow && *rowAxis > 0 &&
+      box[*rowAxis] >= kLongLine && box[*rowAxis - 1] > 1)
+    if (std::optional<Var> tap = findTap(*rowAxis - 1, false)) {
+      unroll(tap);
+      lines = schedule.tile[*rowAxis - 1] = 2;
+    }
+
   search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
-    int64_t points = rows * vectors;
+    int64_t points = lines * rows * vectors;
     if (2 * points + vectors + 1 > target.vectorRegisters ||
         (taps == 1 && points > 2 * kPorts * kLatency))
       return std::nullopt;
@@ -230,10 +253,10 @@ void TileSearch::tileMap() {
         }))
       return set(rowAxis, schedule.lanes, 1);
   }
-  constexpr double kOpsPerIteration = 16;
-  set(std::nullopt, 1,
-      llvm::bit_floor(std::clamp<unsigned>(
-          kOpsPerIteration / countOps(*stage.getBody()), 1, 4)));
+  // Unless the body is long enough to be its own parallel work.
+  constexpr size_t kLongBody = 48;
+  bool isLong = stage.getBody()->getOperations().size() > kLongBody;
+  set(std::nullopt, 1, isLong ? 1 : target.vectorRegisters / 8);
 }
 
 Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,

@@ -143,6 +143,35 @@ static bool feeds(Operation *op, FoldOp fold) {
   });
 }
 
+/// Merges consecutive runs of ops, which end at `ends`, taking turns as far as
+/// their dependences allow. They follow `before`.
+static void interleave(Operation *before, ArrayRef<Operation *> ends) {
+  SmallVector<SmallVector<Operation *, 0>> runs;
+  DenseSet<Operation *> waiting;
+  for (Operation *end : ends) {
+    auto &run = runs.emplace_back();
+    for (Operation *op = end; op != before && !waiting.contains(op);
+         op = op->getPrevNode())
+      run.push_back(op);
+    waiting.insert_range(run);
+  }
+  auto isReady = [&](Operation *op) {
+    return !op->walk([&](Operation *inner) {
+                for (Value operand : inner->getOperands())
+                  if (waiting.contains(operand.getDefiningOp()))
+                    return WalkResult::interrupt();
+                return WalkResult::advance();
+              }).wasInterrupted();
+  };
+  while (!waiting.empty())
+    for (auto &run : runs)
+      if (!run.empty() && isReady(run.back())) {
+        waiting.erase(run.back());
+        run.back()->moveAfter(before);
+        before = run.pop_back_val();
+      }
+}
+
 void TileEmitter::emitTile(StageOp stage, MutableArrayRef<Point> points) {
   serial = isSerial(stage);
   // What the fold does not need waits until its loops have freed registers.
@@ -158,11 +187,24 @@ void TileEmitter::emitTile(StageOp stage, MutableArrayRef<Point> points) {
     if (&op != fold)
       (captures && feeds(&op, fold) ? before : after).push_back(&op);
 
-  // Point by point, so that few values are live at once.
+  // A few points at a time: enough to overlap their latencies, and yet leave
+  // registers for the accumulators that wait.
   auto emitOps = [&](ArrayRef<Operation *> ops) {
-    for (Point &point : points)
+    Block *block = b.getInsertionBlock();
+    Operation *before = arith::ConstantIndexOp::create(b, 0);
+    SmallVector<Operation *> ends;
+    for (Point &point : points) {
       for (Operation *op : ops)
         op->getNumRegions() ? emitRegionOp(op, point) : emitOp(op, point);
+      if (interleavedPoints == 1)
+        continue;
+      ends.push_back(&block->back());
+      if (ends.size() == interleavedPoints || &point == &points.back()) {
+        interleave(before, ends);
+        before = &block->back();
+        ends.clear();
+      }
+    }
   };
   if (fold) {
     emitOps(before);

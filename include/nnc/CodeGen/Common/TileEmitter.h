@@ -83,6 +83,8 @@ protected:
   ImplicitLocOpBuilder &b;
   /// Whether a load may serve a later unrolled step of the fold.
   bool sharesLoadsBetweenSteps = true;
+  /// How many points' instructions alternate outside the fold.
+  unsigned interleavedPoints = 1;
 
 private:
   struct Accumulation;
