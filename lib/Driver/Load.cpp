@@ -59,5 +59,7 @@ llvm::Expected<Model> nnc::loadModel(MLIRContext &context, StringRef path,
     options.onProgress("reading");
   if (path.ends_with(".mlir"))
     return loadIR(context, path, options);
+  if (path.ends_with(".param"))
+    return importNcnn(context, path, options);
   return importOnnx(context, path, options);
 }

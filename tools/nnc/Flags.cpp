@@ -99,7 +99,8 @@ Expected<CompileOptions> tool::getCompileOptions(const Arguments &args) {
   for (Assignment shape : args.getAssignments(OPT_shape)) {
     std::vector<int64_t> extents;
     for (StringRef extent : split(shape.value, 'x'))
-      extents.push_back(parseExtent(OPT_shape, shape, extent));
+      extents.push_back(extent == "?" ? NNC_DYNAMIC
+                                      : parseExtent(OPT_shape, shape, extent));
     options.shapes[shape.name.str()] = extents;
   }
   for (Assignment dim : args.getAssignments(OPT_dim))

@@ -146,6 +146,11 @@ Expected<Workload> Workload::load(const Arguments &args,
         << "'" << path
         << "' is already compiled, so code generation options have no effect\n";
 
+  if (missing == MissingInputs::Generate)
+    options->onInventedWeights = [](std::string_view weights) {
+      WithColor::note(errs(), "nnc") << "there is no '" << weights
+                                     << "', so the weights are seeded noise\n";
+    };
   Expected<InputFiles> files = InputFiles::read(args, *options);
   if (!files)
     return files.takeError();

@@ -54,7 +54,7 @@ struct CompileOptions {
   /// Leaves out every optional optimisation.
   bool reference = false;
 
-  /// Fixed shapes, by input name.
+  /// Fixed shapes, by input name. NNC_DYNAMIC leaves an extent as it is.
   std::map<std::string, std::vector<int64_t>> shapes;
   /// Fixed extents, by dimension name.
   std::map<std::string, int64_t> dims;
@@ -76,6 +76,9 @@ struct CompileOptions {
   bool verifyEach = false;
   /// Told of each step as it starts.
   std::function<void(std::string_view step)> onProgress;
+  /// If set, seeded values stand in for the missing weights file of an ncnn
+  /// model, and this is told its path.
+  std::function<void(std::string_view path)> onInventedWeights;
 };
 
 } // namespace nnc

@@ -18,6 +18,11 @@ llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
 importOnnx(mlir::MLIRContext &context, llvm::StringRef path,
            const CompileOptions &options);
 
+/// The same for ncnn's text `.param` file, and the `.bin` file beside it.
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+importNcnn(mlir::MLIRContext &context, llvm::StringRef path,
+           const CompileOptions &options);
+
 } // namespace nnc
 
 #endif // NNC_IMPORT_IMPORT_H

@@ -74,6 +74,8 @@ void ModelBuilder::fixShape(const InputDeclaration &input,
         "input '{0}' has rank {1}, but is given a shape of rank {2}",
         input.name, input.shape->size(), shape.size());
   for (auto [axis, declared, given] : llvm::enumerate(*input.shape, shape)) {
+    if (given == NNC_DYNAMIC)
+      continue;
     Expr expected = declared.extent.value_or(given);
     if (!declared.name.empty())
       expected = dimensions.try_emplace(declared.name, given).first->second;
@@ -83,10 +85,16 @@ void ModelBuilder::fixShape(const InputDeclaration &input,
 }
 
 Exprs ModelBuilder::getInputShape(const InputDeclaration &input) {
+  auto declared = input.shape;
   if (auto given = options.shapes.find(input.name);
-      given != options.shapes.end())
-    return Exprs(ArrayRef(given->second));
-  if (!input.shape) {
+      given != options.shapes.end()) {
+    if (!declared)
+      declared.emplace(given->second.size());
+    for (auto [dimension, extent] : llvm::zip_equal(*declared, given->second))
+      if (extent != NNC_DYNAMIC)
+        dimension.extent = extent;
+  }
+  if (!declared) {
     auto sample = options.samples.find(input.name);
     if (sample == options.samples.end())
       refuse("input '{0}' has no declared rank; give it a shape with --shape",
@@ -94,7 +102,7 @@ Exprs ModelBuilder::getInputShape(const InputDeclaration &input) {
     return Exprs(ArrayRef(sample->second.shape));
   }
   Exprs shape;
-  for (auto [axis, dimension] : llvm::enumerate(*input.shape)) {
+  for (auto [axis, dimension] : llvm::enumerate(*declared)) {
     if (dimension.extent) {
       shape.push_back(*dimension.extent);
     } else if (dimension.name.empty()) {
@@ -219,6 +227,20 @@ OwningOpRef<ModuleOp> ModelBuilder::takeModule() {
   });
   check(succeeded(verify(*module)), "{0}", problem);
   return std::move(module);
+}
+
+void checkNotPointer(StringRef start, StringRef name) {
+  check(!start.starts_with("version https://git-lfs"),
+        "{0} is a Git LFS pointer, not a model; run 'git lfs pull'", name);
+}
+
+std::unique_ptr<llvm::MemoryBuffer> readModelFile(StringRef path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  check(!buffer.getError(), "cannot open the file: {0}",
+        buffer.getError().message());
+  check((*buffer)->getBufferSize() != 0, "the file is empty");
+  checkNotPointer((*buffer)->getBuffer(), "the file");
+  return std::move(*buffer);
 }
 
 llvm::Expected<OwningOpRef<ModuleOp>>

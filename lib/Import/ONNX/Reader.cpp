@@ -6,7 +6,6 @@
 #include "nnc/Import/Import.h"
 #include "nnc/Support/Suggest.h"
 
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 #include <onnx/defs/parser.h>
@@ -14,13 +13,8 @@
 namespace nnc::importer {
 
 static void parseFile(StringRef path, onnx::ModelProto &model) {
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  check(!buffer.getError(), "cannot open the file: {0}",
-        buffer.getError().message());
-  StringRef bytes = (*buffer)->getBuffer();
-  check(!bytes.empty(), "the file is empty");
-  check(!bytes.starts_with("version https://git-lfs"),
-        "the file is a Git LFS pointer, not a model; run 'git lfs pull'");
+  std::unique_ptr<llvm::MemoryBuffer> buffer = readModelFile(path);
+  StringRef bytes = buffer->getBuffer();
   check(bytes.size() <= INT32_MAX,
         "an ONNX file cannot pass 2 GiB; save the model with external data");
   if (path.ends_with(".onnxtxt")) {

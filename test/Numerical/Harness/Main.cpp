@@ -151,10 +151,9 @@ static std::vector<Configuration> getConfigurations(StringRef caseName) {
   return all;
 }
 
-static void runCase(StringRef folder, Counts &counts) {
+static void runCase(StringRef folder, ArrayRef<Configuration> configurations, Counts &counts) {
   Case test = ExitOnError()(Case::read(folder));
-  for (const auto &[options, threads, isStatic, flags] :
-       getConfigurations(sys::path::filename(folder))) {
+  for (const auto &[options, threads, isStatic, flags] : configurations) {
     std::string title = folder.str() + flags;
     PrettyStackTraceFormat trace("CRASH %s", title.c_str());
     Expected<bool> ran = test.check(options, threads, isStatic);
@@ -174,9 +173,13 @@ int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
   cl::ParseCommandLineOptions(argc, argv);
   outs().SetUnbuffered();
-  Counts counts;
+  // The linker resets all command-line options when it first runs.
+  std::vector<std::pair<std::string, std::vector<Configuration>>> jobs;
   for (const std::string &folder : folders)
-    runCase(folder, counts);
+    jobs.emplace_back(folder, getConfigurations(sys::path::filename(folder)));
+  Counts counts;
+  for (const auto &[folder, configurations] : jobs)
+    runCase(folder, configurations, counts);
   outs() << formatv("{0} passed, {1} failed, {2} skipped\n", counts.passed,
                     counts.failed, counts.skipped);
   return counts.failed || !counts.passed;

@@ -53,7 +53,10 @@ def write_case(folder, model, runs, feedback=None):
         tolerances = [list(map(_tolerance, *pair)) for pair in pairs]
     else:
         tolerances = [[2e-3 * (y.dtype == np.float16) for y in ys] for ys in expected]
+    save_case(folder, path, runs, expected, tolerances, feedback)
 
+
+def save_case(folder, path, runs, expected, tolerances, feedback):
     files = []
 
     def save(array):

@@ -184,6 +184,8 @@ Error tool::inspectCommand(const Arguments &args) {
   Expected<CompileOptions> options = getCompileOptions(args);
   if (!options)
     return options.takeError();
+  // No figure depends on the weights' values.
+  options->onInventedWeights = [](std::string_view) {};
   std::unique_ptr<mlir::MLIRContext> context = createContext();
   Expected<Model> model = loadModel(*context, path, *options);
   if (!model)

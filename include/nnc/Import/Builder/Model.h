@@ -7,6 +7,7 @@
 #include "nnc/Import/Builder/Builder.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace nnc::importer {
 
@@ -61,6 +62,11 @@ private:
   std::map<std::string, int64_t> operators;
   SetVector<Attribute> sources;
 };
+
+/// Fails unless the file can be read and holds something of its own.
+std::unique_ptr<llvm::MemoryBuffer> readModelFile(StringRef path);
+/// Fails if a file, which a message calls `name`, starts as a Git LFS pointer.
+void checkNotPointer(StringRef start, StringRef name);
 
 /// Runs a reader, and reports what it throws as an error about `path`.
 llvm::Expected<OwningOpRef<ModuleOp>>
