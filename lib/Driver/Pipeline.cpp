@@ -25,7 +25,8 @@ static void buildVariantPipeline(OpPassManager &pm,
                                  const CompileOptions &options) {
   pm.addPass(nn::createLowerToStagesPass());
   variant.buildKernelPipeline(pm);
-  pm.addPass(nn::createPlanMemoryPass({variant.getAlignment()}));
+  pm.addPass(nn::createPlanMemoryPass(
+      {variant.getAlignment(), options.target == TargetKind::CPU}));
 }
 
 llvm::Expected<VariantCompilers>

@@ -13,6 +13,10 @@
 // constant part of the arena. A buffer whose size is known only in mid-run
 // takes a slot too, but that slot is a growable block outside the arena.
 //
+// With `by-size`, a buffer that fits the caches shares memory only with buffers
+// of about its size. Threads divide all of those at the same addresses, so no
+// line has to change cores merely to be overwritten.
+//
 // The tiles within a kernel are planned in the same way, with stages for time.
 //
 //===----------------------------------------------------------------------===//
@@ -202,7 +206,8 @@ struct PlanMemoryPass : nn::impl::PlanMemoryPassBase<PlanMemoryPass> {
   void runOnOperation() override;
 
   /// Sets the buffers' offsets and returns the bytes that they span.
-  Expr place(MutableArrayRef<Buffer> buffers, unsigned length);
+  Expr place(MutableArrayRef<Buffer> buffers, unsigned length, Expr start = 0);
+  Expr placeBySize(ArrayRef<Buffer> buffers, unsigned length);
   Expr align(const Expr &bytes) const {
     return bytes.ceilDiv(int64_t{alignment}) * int64_t{alignment};
   }
@@ -265,7 +270,8 @@ static Expr getSlotBytes(const Slot &slot) {
   return sizes.back();
 }
 
-Expr PlanMemoryPass::place(MutableArrayRef<Buffer> buffers, unsigned length) {
+Expr PlanMemoryPass::place(MutableArrayRef<Buffer> buffers, unsigned length,
+                           Expr start) {
   MLIRContext *context = &getContext();
   Buffer *firstSymbolic = std::stable_partition(
       buffers.begin(), buffers.end(),
@@ -280,17 +286,35 @@ Expr PlanMemoryPass::place(MutableArrayRef<Buffer> buffers, unsigned length) {
   for (Buffer &buffer : constant) {
     int64_t bytes = std::max<int64_t>(align(buffer.bytes).getConstantTerm(), 0);
     int64_t offset = bytes ? occupancy.allocate(buffer.life, bytes) : 0;
-    buffer.alloc.setOffsetAttr(ExprAttr::get(context, offset));
+    buffer.alloc.setOffsetAttr(ExprAttr::get(context, start + offset));
     constantEnd = std::max(constantEnd, saturatingAdd(offset, bytes));
   }
 
-  Expr end = constantEnd;
+  Expr end = start + constantEnd;
   for (const Slot &slot : assignSlots({firstSymbolic, buffers.end()})) {
     auto offset = ExprAttr::get(context, end);
     for (const Buffer *buffer : slot)
       AllocOp(buffer->alloc).setOffsetAttr(offset);
     end += align(getSlotBytes(slot));
   }
+  return end;
+}
+
+Expr PlanMemoryPass::placeBySize(ArrayRef<Buffer> buffers, unsigned length) {
+  constexpr int64_t kSmallest = 8 << 10, kLargest = 4 << 20;
+  constexpr double kClassesPerDoubling = 4;
+  // Constant classes first, so that their offsets are constants.
+  std::map<std::pair<bool, int>, SmallVector<Buffer>> classes;
+  for (const Buffer &buffer : buffers) {
+    int64_t bytes = estimate(buffer.bytes);
+    bool isSymbolic = !buffer.bytes.isConstant();
+    bool apart = bytes >= kSmallest && (isSymbolic || bytes <= kLargest);
+    classes[{isSymbolic, apart ? kClassesPerDoubling * std::log2(bytes) : 0}]
+        .push_back(buffer);
+  }
+  Expr end;
+  for (auto &[key, members] : classes)
+    end = place(members, length, end);
   return end;
 }
 
@@ -314,7 +338,9 @@ void PlanMemoryPass::runOnOperation() {
       buffer.life.first = timeline.getTime(alloc);
     growable.push_back(buffer);
   }
-  if (Expr bytes = place(inArena, timeline.getLength()); bytes != 0)
+  Expr bytes = bySize ? placeBySize(inArena, timeline.getLength())
+                      : place(inArena, timeline.getLength());
+  if (bytes != 0)
     model->setAttr(kArenaBytesAttr, ExprAttr::get(&getContext(), bytes));
 
   Builder builder(model);

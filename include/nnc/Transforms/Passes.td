@@ -62,7 +62,9 @@ def PlanMemoryPass : NN_Pass<"nn-plan-memory"> {
   }];
   let options = [
     Option<"alignment", "alignment", "unsigned", "64",
-           "The multiple of bytes at which every buffer starts">
+           "The multiple of bytes at which every buffer starts">,
+    Option<"bySize", "by-size", "bool", "false",
+           "Share memory only between buffers of like size, for CPU threads">
   ];
 }
 

@@ -28,14 +28,14 @@ static constexpr size_t kLongestChain = 10;
 /// A chain must leave work for this many threads, if it has that much.
 static constexpr int64_t kFewestTasks = 8;
 /// Cycles to hand a kernel to the threads and wait, and to start a stage.
-static constexpr double kBarrierCycles = 1500, kStageCycles = 60;
+static constexpr double kBarrierCycles = 3000, kStageCycles = 60;
 
 namespace {
-/// The axes before `axis` go to the tasks point by point if `withOuter`, and
-/// `axis` is cut into `parts` at multiples of `unit`.
+/// The axes before `axis` go to the tasks point by point, and `axis` is cut
+/// into `parts` at multiples of `unit`.
 struct Cut {
   unsigned axis;
-  bool withOuter;
+
   int64_t unit, parts;
 };
 
@@ -143,11 +143,13 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
     int64_t extent = estimate(stage.getEnd()[axis]);
     int64_t unit = getUnit(stage, axis, target);
     int64_t units = llvm::divideCeil(extent, unit);
-    bool isLast = axis > 0 && axis + 1 == stage.getRank();
+    // Threads that divided the channels would have to swap all their rows.
+    if ((axis > 0 || getAnchor(stage)) &&
+        getVectorAxis(stage, target) == Var::point(axis))
+      break;
     for (int64_t parts = 2; parts < 2 * units; parts *= 2)
-      if ((isLast ? 1 : outer) * parts <= kMostTasks ||
-          !product(stage.getEnd()).isConstant())
-        cuts.push_back({axis, !isLast, unit, std::min(parts, units)});
+      if (outer * parts <= kMostTasks || !product(stage.getEnd()).isConstant())
+        cuts.push_back({axis, unit, std::min(parts, units)});
     outer *= extent;
   }
   return cuts;
@@ -157,7 +159,7 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
 static std::pair<Exprs, Box> applyCut(StageOp stage, const Cut &cut) {
   Exprs grid;
   Box box{Exprs(stage.getBegin()), Exprs(stage.getEnd())};
-  for (unsigned axis = 0; cut.withOuter && axis < cut.axis; ++axis) {
+  for (unsigned axis = 0; axis < cut.axis; ++axis) {
     box.begin[axis] = Var::task(grid.size());
     grid.push_back(std::exchange(box.end[axis], box.begin[axis] + 1));
   }

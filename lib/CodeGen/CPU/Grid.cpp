@@ -3,7 +3,7 @@
 // Each thread takes a contiguous share of the tasks, so the grid's first axis
 // is the one that threads divide. That is the outermost axis of the result,
 // which leaves a thread the rows that it made in the layer before, unless the
-// weights are the larger part: then each thread reads only its own panels.
+// rows are very few: then each thread reads only its own panels of weights.
 //
 //===----------------------------------------------------------------------===//
 
@@ -96,10 +96,17 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   double cycles = points * estimateCyclesPerPoint(stage, schedule.lanes);
   // A buffer that is read once is limited by the cache it comes from.
   constexpr double kBytesPerCycle = 16;
-  for (const Access &access : getAccesses(stage))
-    if (access.getFold())
-      cycles = std::max(cycles, estimate(access.getType().getStorageBytes()) /
-                                    kBytesPerCycle);
+  // Rows that other threads wrote, or will read, are slower still to move.
+  constexpr double kBytesPerCycleBetweenCores = 1.5;
+  for (const Access &access : getAccesses(stage)) {
+    double elements = estimate(access.getType().getNumElements());
+    if (!access.getFold())
+      elements = std::min(elements, points);
+    cycles = std::max(cycles, elements * access.getType().getElementBytes() /
+                                  (access.buffer.getDefiningOp<AllocOp>()
+                                       ? kBytesPerCycleBetweenCores
+                                       : kBytesPerCycle));
+  }
   // Where the size is a guess, so is the count: fix the size of a task instead.
   int64_t tasks = product(stage.getEnd()).isConstant()
                       ? chooseTaskCount(cycles)
@@ -132,14 +139,26 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   int64_t blocks = llvm::bit_ceil<uint64_t>(
       llvm::divideCeil(inputBytes, target.level2Bytes / 2));
 
-  tasks /= plan.divide(batch, tasks);
-  if (weightBytes <= target.level2Bytes / 2 &&
-      weightBytes <= inputBytes + outputBytes) {
-    plan.divide(columns, tasks / plan.divide(rows, std::max(tasks, blocks)));
-  } else if (blocks > 1) {
-    plan.divide(columns, tasks / plan.divide(rows, blocks));
-  } else {
-    plan.divide(rows, tasks / plan.divide(columns, tasks));
-  }
+  // A thread that keeps its rows reads all the weights, which come faster than
+  // another thread's rows do, provided that there is arithmetic to hide them.
+  constexpr int64_t kFewestRows = 24, kWeightsPerRowByte = 16;
+  bool weightsStay = weightBytes <= target.level2Bytes / 2;
+  if (rowCount >= 2 * kFewestRows &&
+      weightBytes <= kWeightsPerRowByte * (inputBytes + outputBytes))
+    blocks = std::max(
+        blocks, std::min(tasks, weightsStay ? int64_t(llvm::bit_floor<uint64_t>(
+                                                  rowCount / kFewestRows))
+                                            : 2));
+
+  // Each matrix of a batch that is not weights has rows of its own.
+  bool rowsFirst = product->panel.buffer.getDefiningOp<ConstantOp>();
+  if (!rowsFirst)
+    tasks /= plan.divide(batch, tasks);
+  tasks /= plan.divide(rows, blocks);
+  if (rowsFirst)
+    tasks /= plan.divide(batch, tasks);
+  tasks /= plan.divide(columns, tasks);
+  if (blocks == 1)
+    plan.divide(rows, tasks);
   plan.apply();
 }
