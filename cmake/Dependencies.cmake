@@ -9,6 +9,10 @@ endif()
 set(NNC_DEPS_PREFIX ${cache_home}/nnc/deps CACHE PATH
   "The prefix that holds libonnx and SPIRV-Tools")
 
+# The prefix is in the rpath, so its copies of these are the ones that load.
+set(ZLIB_LIBRARY ${NNC_DEPS_PREFIX}/lib/libz.so.1)
+set(zstd_LIBRARY ${NNC_DEPS_PREFIX}/lib/libzstd.so)
+
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_package(LLD REQUIRED CONFIG HINTS ${LLVM_LIBRARY_DIR}/cmake/lld)
 

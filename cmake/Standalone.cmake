@@ -38,7 +38,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/UnusedTargets.c CONTENT "${stubs}")
 add_executable(nnc-standalone EXCLUDE_FROM_ALL
   $<TARGET_OBJECTS:nnc> ${PROJECT_BINARY_DIR}/UnusedTargets.c)
 add_dependencies(nnc-standalone nnc)
-target_link_libraries(nnc-standalone PRIVATE ${libraries} ${archives} z zstd)
+target_link_libraries(nnc-standalone PRIVATE ${libraries} ${archives}
+  ${ZLIB_LIBRARY} ${zstd_LIBRARY})
 target_link_options(nnc-standalone PRIVATE
   LINKER:--gc-sections,--as-needed,--strip-all,-z,pack-relative-relocs)
 set_target_properties(nnc-standalone PROPERTIES

@@ -10,6 +10,6 @@ for orientation in range(1, 9):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     picture.save("held.jpg", exif=exif, quality=100)
-    subprocess.run("nnc run planar.so --input held.jpg --output-dir .".split(), check=True)
+    subprocess.run(["nnc", "run", "planar.so", "--input=held.jpg", "--output-dir=."], check=True)
     shown = ImageOps.exif_transpose(Image.open("held.jpg"))
     np.testing.assert_allclose(255 * np.load("output_0.npy")[0, 0], shown, atol=2)
