@@ -30,7 +30,7 @@ def _page_of_text(height: int, width: int) -> Array:
     draw = ImageDraw.Draw(page)
     for top in range(2, height, 64):
         draw.text((8, top), "Pack my box with five dozen jugs", fill=0, font_size=24)
-    return np.interp(np.asarray(page), (0, 255), (-1, 1))
+    return np.asarray(np.asarray(page) / 127.5 - 1)
 
 
 def _sample(name: str, shape: list[int], dtype: Any, random: np.random.Generator) -> Array:

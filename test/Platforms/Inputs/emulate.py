@@ -47,7 +47,7 @@ def matches(stream, expected, tolerance):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="+", type=Path, help="folders of the numerical harness")
-    parser.add_argument("--nnc", required=True, type=shlex.split, help="the options to compile with")
+    parser.add_argument("--nnc", required=True, type=shlex.split, help="options to compile with")
     parser.add_argument("--cc", required=True, type=shlex.split, help="the C compiler")
     parser.add_argument("--libs", required=True, type=shlex.split)
     parser.add_argument("--run", required=True, type=shlex.split, action="append")
