@@ -109,6 +109,8 @@ Expected<CompileOptions> tool::getCompileOptions(const Arguments &args) {
     options.images.push_back(parseImageInput(args, image));
   for (StringRef output : args.getAll(OPT_output))
     options.outputs.emplace_back(output);
+  for (StringRef name : args.getAll(OPT_custom_op))
+    options.customOps.emplace_back(name);
   for (auto [name, value] : args.getAssignments(OPT_bind)) {
     HostTensor &tensor = options.bindings[name.str()];
     if (std::optional<HostTensor> literal = parseLiteral(value))

@@ -56,6 +56,7 @@ defm shape : Valued<"NAME=1x3x224x224", "Fix an input's shape">;
 defm dim : Valued<"NAME=N", "Fix a named dimension">;
 defm bind : Valued<"NAME=VALUE|FILE", "Turn an input into a constant">;
 defm output : Valued<"NAME", "Return this tensor, not the model's outputs">;
+defm custom_op : Valued<"DOMAIN.OP", "The application supplies this operator">;
 }
 
 let Group = input_group, Visibility = [ForRun, ForBench, ForVerify] in {

@@ -67,6 +67,8 @@ struct CompileOptions {
   std::vector<ImageInput> images;
   /// The tensors to return; empty means the model's outputs.
   std::vector<std::string> outputs;
+  /// The operators that the application supplies, as "domain.OpType".
+  std::vector<std::string> customOps;
 
   /// The C prefix; empty means the output's stem, made into an identifier.
   std::string name;

@@ -74,7 +74,8 @@ Arrays Builder::branch(const Expr &condition, function_ref<Arrays()> buildThen,
                      return differOnlyInExtents(lhs.type(), rhs.type());
                    }))
     throw ImportError(ImportError::Divergent,
-                      "the branches give results of different ranks or types");
+                      "the branches give results of different ranks or types; "
+                      "decide the condition with --bind, --shape or --dim");
   SmallVector<Type> types;
   Exprs binds;
   // Extents that are one expression on both sides stay one symbol.

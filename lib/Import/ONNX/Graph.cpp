@@ -103,6 +103,9 @@ static void checkAgainstSchema(const Node &node, const onnx::NodeProto &proto,
              "inputs");
   checkCount(proto.output_size(), schema.min_output(), schema.max_output(),
              "outputs");
+  for (const auto &[name, attribute] : schema.attributes())
+    check(!attribute.required || node.has(name),
+          "the attribute '{0}' is missing", name);
   for (auto [index, formal] : llvm::enumerate(schema.inputs()))
     if (index < proto.input_size() &&
         formal.GetOption() == onnx::OpSchema::Single &&
@@ -142,7 +145,8 @@ const onnx::FunctionProto &Scope::expand(const Node &node,
     const onnx::FunctionProto *body = schema.GetFunction();
     if (!body)
       refuse("opset {0}'s form of this operator is not supported", node.opset);
-    return *body;
+    // A copy, since importing a constant takes its elements.
+    return file.expansions.emplace_back(*body);
   }
   onnx::NodeProto resolved = proto;
   resolved.clear_attribute();
@@ -198,12 +202,16 @@ void Scope::dispatch(const onnx::NodeProto &proto) {
            kMaxExpandedNodes);
   int64_t opset = getOpset(proto.domain());
   const onnx::FunctionProto *local = file.findFunction(proto);
-  const onnx::OpSchema *schema = local ? nullptr : findSchema(proto, opset);
+  bool isCustom = file.isCustom(proto);
+  const onnx::OpSchema *schema =
+      local || isCustom ? nullptr : findSchema(proto, opset);
   Node node(*this, proto, schema, opset);
   if (schema && namePrefix)
     checkAgainstSchema(node, proto, *schema);
 
-  if (local)
+  if (isCustom)
+    importCustom(file, node, proto);
+  else if (local)
     call(node, *local, /*isBuiltIn=*/false);
   else if (const auto *importer = OperatorTable::find(getOperatorName(proto)))
     (*importer)(node);
@@ -245,40 +253,53 @@ void Scope::importNode(const onnx::NodeProto &proto) {
 /// For an If whose sides differ in rank, as when one squeezes and the other
 /// does not: each side takes the rest of the graph with it.
 Data Scope::importBothWays(ArrayRef<const onnx::NodeProto *> nodes,
-                           ArrayRef<StringRef> outputs) {
-  Builder &b = file.builder;
-  StringRef name = nodes.front()->input(0);
-  try {
-    return branchOnData(b, b.readOne(lookup(name).tensor, name) - 1,
-                        [&](bool taken) {
-                          Scope side(this);
-                          side.define(name, b.scalar(taken, b.getI1Type()));
-                          return side.importNodes(nodes, outputs);
-                        });
-  } catch (const ImportError &error) {
-    if (error.kind != ImportError::Divergent)
-      throw;
-    refuse("node '{0}' (If): {1}; decide the condition with --bind, --shape or "
-           "--dim",
-           getNodeName(*nodes.front()), error.message);
+                           Continuation finish) {
+  const onnx::NodeProto &proto = *nodes.front();
+  Node node(*this, proto, nullptr, getOpset(""));
+  return branchOnData(node.b, node.readOne(0) - 1, [&](bool taken) {
+    const onnx::GraphProto &graph =
+        node.findAttribute(taken ? "then_branch" : "else_branch")->g();
+    SmallVector<StringRef> results = getOutputNames(graph);
+    Scope side(this);
+    side.addInitializers(graph);
+    return side.continueWith(schedule(graph.node(), results), [&](Scope &done) {
+      Scope rest(this);
+      for (auto [name, result] : llvm::zip(proto.output(), results))
+        rest.define(name, done.lookup(result));
+      return rest.continueWith(nodes.drop_front(), finish);
+    });
+  });
+}
+
+Data Scope::continueWith(ArrayRef<const onnx::NodeProto *> nodes,
+                         Continuation finish) {
+  for (; !nodes.empty(); nodes = nodes.drop_front()) {
+    try {
+      importNode(*nodes.front());
+    } catch (ImportError &error) {
+      if (error.kind != ImportError::Divergent ||
+          getOperatorName(*nodes.front()) != "If" ||
+          file.findFunction(*nodes.front()))
+        throw;
+      try {
+        return importBothWays(nodes, finish);
+      } catch (const ImportError &later) {
+        // The first error is the one that names the node.
+        throw later.kind == ImportError::Divergent ? error : later;
+      }
+    }
   }
+  return finish(*this);
 }
 
 Data Scope::importNodes(ArrayRef<const onnx::NodeProto *> nodes,
                         ArrayRef<StringRef> outputs) {
-  for (; !nodes.empty(); nodes = nodes.drop_front()) {
-    try {
-      importNode(*nodes.front());
-    } catch (const ImportError &error) {
-      if (error.kind != ImportError::Divergent)
-        throw;
-      return importBothWays(nodes, outputs);
-    }
-  }
-  Data results;
-  for (StringRef name : outputs)
-    results.push_back(lookup(name));
-  return results;
+  return continueWith(nodes, [&](Scope &done) {
+    Data results;
+    for (StringRef name : outputs)
+      results.push_back(done.lookup(name));
+    return results;
+  });
 }
 
 Data Scope::importSubgraph(const onnx::GraphProto &graph,

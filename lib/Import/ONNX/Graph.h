@@ -21,6 +21,11 @@ public:
   /// The first call moves the elements out of `proto`.
   Array getConstant(const onnx::TensorProto &proto);
   const onnx::FunctionProto *findFunction(const onnx::NodeProto &node) const;
+  bool isCustom(const onnx::NodeProto &node) const;
+  /// What the main graph says of a tensor, or null.
+  const onnx::TypeProto *findDeclaredType(StringRef name) const {
+    return declaredTypes.lookup(name);
+  }
   /// Counts the operators of `nodes`, and refuses all unsupported ones at once.
   void surveyOperators(const Schedule &nodes);
 
@@ -32,6 +37,7 @@ public:
 
 private:
   std::string folder;
+  DenseMap<StringRef, const onnx::TypeProto *> declaredTypes;
   std::map<std::array<StringRef, 3>, const onnx::FunctionProto *> functions;
   DenseMap<const onnx::TensorProto *, Array> constants;
 };
@@ -65,8 +71,11 @@ private:
   const onnx::FunctionProto &expand(const Node &node,
                                     const onnx::NodeProto &proto,
                                     const onnx::OpSchema &schema);
+  using Continuation = function_ref<Data(Scope &)>;
+  Data continueWith(ArrayRef<const onnx::NodeProto *> nodes,
+                    Continuation finish);
   Data importBothWays(ArrayRef<const onnx::NodeProto *> nodes,
-                      ArrayRef<StringRef> outputs);
+                      Continuation finish);
   int64_t getOpset(StringRef domain) const;
 
   const Scope *parent = nullptr;
@@ -79,6 +88,9 @@ private:
   /// What the names of nodes start with. Those of libonnx's bodies have none.
   std::optional<std::string> namePrefix = "";
 };
+
+/// Makes an `nn.call`, whose results have the types that the model declares.
+void importCustom(ModelFile &file, Node &node, const onnx::NodeProto &proto);
 
 /// The key of `node`'s operator in the OperatorTable.
 std::string getOperatorName(const onnx::NodeProto &node);

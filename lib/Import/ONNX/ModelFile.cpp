@@ -23,6 +23,14 @@ ModelFile::ModelFile(ModelBuilder &builder, const onnx::ModelProto &model,
   for (const onnx::FunctionProto &function : model.functions())
     functions[{normalizeDomain(function.domain()), function.name(),
                function.overload()}] = &function;
+  for (const auto *list :
+       {&model.graph().value_info(), &model.graph().output()})
+    for (const onnx::ValueInfoProto &value : *list)
+      declaredTypes[value.name()] = &value.type();
+}
+
+bool ModelFile::isCustom(const onnx::NodeProto &node) const {
+  return llvm::is_contained(builder.options.customOps, getOperatorName(node));
 }
 
 const onnx::FunctionProto *
@@ -70,6 +78,8 @@ void ModelFile::surveyOperators(const Schedule &nodes) {
     check(!node.op_type().empty(), "node '{0}' has no operator",
           getNodeName(node));
     builder.countOperator(name);
+    if (isCustom(node))
+      continue;
     for (const onnx::AttributeProto &attribute : node.attribute())
       enqueue(attribute.g().node());
     if (const onnx::FunctionProto *function = findFunction(node)) {
@@ -88,7 +98,9 @@ void ModelFile::surveyOperators(const Schedule &nodes) {
     if (users.size() > 1)
       list += llvm::formatv(" and {0} more", users.size() - 1);
   }
-  refuse("unsupported operators:{0}", list);
+  refuse("unsupported operators:{0}\n--output can stop before them, and "
+         "--custom-op lets a C function stand in",
+         list);
 }
 
 } // namespace nnc::importer

@@ -16,10 +16,11 @@ static Array importGemm(Node &n) {
                        : (x.to(n.b.getF64Type()) * factor).to(x.element());
   };
   Array result = scaled(matmul(operand(0, "transA"), operand(1, "transB")),
-                        n.getFloat("alpha"));
-  if (!n.optional(2) || n.getFloat("beta") == 0)
+                        n.getFloat("alpha", 1));
+  if (!n.optional(2) || n.getFloat("beta", 1) == 0)
     return result;
-  return result + scaled(n[2], n.getFloat("beta")).broadcastTo(result.shape());
+  return result +
+         scaled(n[2], n.getFloat("beta", 1)).broadcastTo(result.shape());
 }
 
 /// Gaussian elimination. Each step moves the row with the largest leading
