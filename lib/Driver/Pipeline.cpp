@@ -23,6 +23,7 @@ static void buildGraphPipeline(OpPassManager &pm,
 static void buildVariantPipeline(OpPassManager &pm,
                                  const VariantCompiler &variant,
                                  const CompileOptions &options) {
+  pm.addPass(nn::createMarkSymbolsPass());
   pm.addPass(nn::createLowerToStagesPass());
   variant.buildKernelPipeline(pm);
   pm.addPass(nn::createPlanMemoryPass(

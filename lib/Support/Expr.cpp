@@ -517,9 +517,13 @@ std::optional<SmallVector<int64_t>> nn::getConstants(ArrayRef<Expr> exprs) {
 }
 
 int64_t nn::estimate(const Expr &expr) {
-  // Between a typical sequence length and a typical image side.
-  constexpr int64_t kTypicalExtent = 192;
+  // The prefixes come from nn-mark-symbols.
+  constexpr int64_t kBatch = 1, kImageSide = 448, kLength = 128;
   return expr.evaluate([](const Atom &atom) -> int64_t {
-    return atom.getKind() == Atom::Symbol ? kTypicalExtent : 0;
+    if (atom.getKind() != Atom::Symbol)
+      return 0;
+    if (atom.getName().starts_with("batch."))
+      return kBatch;
+    return atom.getName().starts_with("side.") ? kImageSide : kLength;
   });
 }

@@ -164,6 +164,27 @@ bool Ranges::prove(const Expr &expr, int &budget) const {
 }
 
 bool Ranges::isNonNegative(const Expr &expr) const {
+  if (Interval interval = getInterval(expr);
+      interval.low >= 0 || interval.high < 0)
+    return interval.low >= 0;
+  // A proof is slowest when there is none, which a corner usually shows.
+  for (int64_t extent : {97, 256})
+    for (bool atEnd : {false, true}) {
+      bool inRange = true;
+      auto getValue = [&](auto &self, const Expr &value) -> int64_t {
+        return value.evaluate([&](const Atom &atom) -> int64_t {
+          const Entry *entry = atom.isSymbol() ? nullptr : find(atom.getVar());
+          if (!entry)
+            return extent;
+          int64_t first = self(self, entry->first),
+                  last = self(self, entry->last);
+          inRange &= first <= last;
+          return atEnd ? last : first;
+        });
+      };
+      if (getValue(getValue, expr) < 0 && inRange)
+        return false;
+    }
   int budget = kProofBudget;
   return prove(expr, budget);
 }

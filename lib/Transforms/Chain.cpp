@@ -204,8 +204,16 @@ std::optional<Box> Chain::getNeededBox(StoreOp store) const {
       if (!Ranges().isNonNegative(stride - 1 -
                                   rest.substitute(Var::Point, last)))
         break;
-      Expr from = ranges.simplify(low.floorDiv(stride));
-      Expr to = ranges.simplify(high.floorDiv(stride));
+      // Counting in whole rows cancels their length, which may be symbolic.
+      Expr row = 1;
+      for (unsigned inner = stage.getRank(); inner-- > axis;)
+        if (Expr size = *index.getCoefficient(Var::point(inner));
+            low.divideExactly(size) && (high + 1).divideExactly(size) &&
+            stride.divideExactly(size))
+          row = size;
+      Expr rows = stride.floorDiv(row);
+      Expr from = ranges.simplify(low.floorDiv(row).floorDiv(rows));
+      Expr to = ranges.simplify(((high + 1).floorDiv(row) - 1).floorDiv(rows));
       box.begin[axis] = ranges.simplify(Expr::max(from, 0));
       box.end[axis] = ranges.simplify(Expr::min(to + 1, box.end[axis]));
       if (from != to)

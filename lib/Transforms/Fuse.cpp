@@ -193,8 +193,8 @@ std::optional<Source> Fuser::findSource(LoadOp load) const {
 
   // Only a store that permutes the stage's axes is inverted.
   Source source{stage, store, Exprs(stage.getRank())};
-  for (auto [stored, loaded, extent] :
-       llvm::zip_equal(store.getIndices(), load.getIndices(), getShape(buffer))) {
+  for (auto [stored, loaded, extent] : llvm::zip_equal(
+           store.getIndices(), load.getIndices(), getShape(buffer))) {
     std::optional<Var> var = stored.getVar();
     if (var && var->kind == Var::Point && stage.getEnd()[var->index] == extent)
       source.point[var->index] = loaded;
@@ -306,7 +306,8 @@ void Fuser::inlineViews(StageOp consumer) {
     // A shuffle of the channels would leave a depthwise window two lanes wide.
     constexpr int64_t kShortestAxis = 4;
     if (access.getFold() && !inner.getBuffer().getDefiningOp<ConstantOp>() &&
-        (!conditions.empty() || !canLinearize(consumer, indices, kShortestAxis)))
+        (!conditions.empty() ||
+         !canLinearize(consumer, indices, kShortestAxis)))
       continue;
     load.getBufferMutable().assign(inner.getBuffer());
     load.setIndices(indices);
@@ -385,6 +386,7 @@ bool Fuser::tryRepeat(StageOp consumer, LoadOp load, const Source &source) {
   bool readsMemory = !producer.getOps<LoadOp>().empty();
   bool readsOnce = estimateRuns(load) <= estimate(product(producer.getEnd()));
   if (isView(producer) || !isCheapToRepeat(producer) ||
+      !llvm::hasSingleElement(producer.getOps<StoreOp>()) ||
       (!readsOnce && (readsMemory || isa<FoldOp>(load->getParentOp()))) ||
       countAtoms(source.point) > kMaxIndexAtoms / 4 ||
       !canRecomputeAt(producer, consumer))
@@ -392,6 +394,7 @@ bool Fuser::tryRepeat(StageOp consumer, LoadOp load, const Source &source) {
   OpBuilder builder(load);
   Value buffer = load.getBuffer();
   replaceLoad(load, source.store, cloneBody(builder, source, false));
+  consumer->setLoc(builder.getFusedLoc({producer.getLoc(), consumer.getLoc()}));
   eraseIfUnread(buffer);
   if (producer.getOps<StoreOp>().empty())
     producer.erase();
@@ -407,13 +410,15 @@ bool Fuser::fuseOneProducer(StageOp consumer) {
   });
   // Of two anchors, the later one takes the epilogue: its operands are ready.
   llvm::stable_sort(candidates, [&](const auto &a, const auto &b) {
-    return getPlace(a.second.stage).position > getPlace(b.second.stage).position;
+    return getPlace(a.second.stage).position >
+           getPlace(b.second.stage).position;
   });
   return llvm::any_of(candidates, [&](auto &candidate) {
     auto &[load, source] = candidate;
+    // Repeating comes first: a merge would still store for the other readers.
     return fitsTogether(source.stage, consumer) &&
-           (tryMerge(consumer, load, source) ||
-            tryRepeat(consumer, load, source));
+           (tryRepeat(consumer, load, source) ||
+            tryMerge(consumer, load, source));
   });
 }
 

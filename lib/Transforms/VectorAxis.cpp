@@ -38,6 +38,8 @@ public:
   double getCost(std::optional<Var> axis) const;
 
 private:
+  bool isConventional(Var axis) const;
+  bool hasColumns() const;
   double getAccessCost(const Access &access, Var axis) const;
   double getBlockCost(Block &block, std::optional<Var> axis) const;
 
@@ -98,6 +100,27 @@ double CostModel::getBlockCost(Block &block, std::optional<Var> axis) const {
   return cost * llvm::divideCeil(extent, lanes) / extent;
 }
 
+/// Whether `axis` is the channels of a window, or the columns of a product.
+bool CostModel::isConventional(Var axis) const {
+  for (const Access &access : getAccesses(fold))
+    for (const Expr &index : access.indices)
+      if (index.uses(axis) && index.uses(Var::Point) && index.uses(Var::Fold))
+        return contraction && axis.kind == Var::Point && !hasColumns() &&
+               contraction->rhs.getOffset().uses(axis);
+  if (!contraction)
+    return true;
+  return axis.kind == Var::Point && contraction->rhs.getOffset().uses(axis) &&
+         (!contraction->lhs.getOffset().uses(axis) || !hasColumns());
+}
+
+/// Whether some axis of the contraction runs over its right operand alone.
+bool CostModel::hasColumns() const {
+  return llvm::any_of(llvm::seq(stage.getRank()), [&](unsigned axis) {
+    return contraction->rhs.getOffset().uses(Var::point(axis)) &&
+           !contraction->lhs.getOffset().uses(Var::point(axis));
+  });
+}
+
 double CostModel::getCost(std::optional<Var> axis) const {
   bool acrossFold = axis && axis->kind == Var::Fold;
   double cost =
@@ -109,18 +132,8 @@ double CostModel::getCost(std::optional<Var> axis) const {
   // Windows and contractions agree on the channels unless these leave most
   // lanes idle, since one layout throughout is worth more than a few lanes.
   constexpr double kAgainstConvention = 2.5;
-  if (axis) {
-    auto uses = [&](const Expr &expr) { return expr.uses(*axis); };
-    bool slides = llvm::any_of(getAccesses(fold), [&](const Access &access) {
-      return llvm::any_of(access.indices, [&](const Expr &index) {
-        return uses(index) && index.uses(Var::Point) && index.uses(Var::Fold);
-      });
-    });
-    if (slides ||
-        (contraction &&
-         (acrossFold || llvm::none_of(contraction->rhs.indices, uses))))
-      step *= kAgainstConvention;
-  }
+  if (axis && !isConventional(*axis))
+    step *= kAgainstConvention;
   double horizontal = acrossFold ? 2 * llvm::Log2_32(lanes) : 0;
   return cost + horizontal + step * estimate(product(fold.getExtents()));
 }

@@ -68,6 +68,15 @@ def PlanMemoryPass : NN_Pass<"nn-plan-memory"> {
   ];
 }
 
+def MarkSymbolsPass : NN_Pass<"nn-mark-symbols"> {
+  let summary = "Prefix the inputs' symbols with what they measure";
+  let description = [{
+    A symbol that leads an input's shape becomes `batch.NAME`, and the others of
+    an image become `side.NAME`. Cost models take a typical value from the
+    prefix. No result depends on it.
+  }];
+}
+
 def FusePass : NN_Pass<"nn-fuse"> {
   let summary = "Replace loads by the stages that computed the elements";
   let description = [{

@@ -31,11 +31,11 @@ static constexpr int64_t kFewestTasks = 8;
 static constexpr double kBarrierCycles = 3000, kStageCycles = 60;
 
 namespace {
-/// The axes before `axis` go to the tasks point by point, and `axis` is cut
-/// into `parts` at multiples of `unit`.
+/// The axes before `axis` go to the tasks point by point. So do the periods of
+/// `axis`, each of which is cut into `parts` at multiples of `unit`.
 struct Cut {
   unsigned axis;
-
+  Expr period;
   int64_t unit, parts;
 };
 
@@ -110,47 +110,56 @@ double TaskCost::getTotal() const {
          (chooseTaskCount(getArithmetic()) > 1 ? kBarrierCycles : 0);
 }
 
-/// The extent of the innermost axis that was merged into `axis`, or 0.
-static int64_t getRowLength(StageOp stage, unsigned axis) {
-  int64_t row = INT64_MAX;
+/// The lengths of the rows, images and so on that were merged into `axis`,
+/// shortest first.
+static Exprs getPeriods(StageOp stage, unsigned axis) {
+  Exprs periods;
   for (const Access &access : getAccesses(stage))
     for (const Expr &index : access.indices)
       index.walk([&](const Atom &atom) {
         if (atom.getKind() == Atom::FloorDiv &&
-            atom.getLhs() == Var::point(axis))
-          row = std::min(row, atom.getRhs().getConstant().value_or(row));
+            atom.getLhs() == Var::point(axis) &&
+            stage.getEnd()[axis].divideExactly(atom.getRhs()) &&
+            !llvm::is_contained(periods, atom.getRhs()))
+          periods.push_back(atom.getRhs());
       });
-  return row == INT64_MAX ? 0 : row;
-}
-
-/// The multiple at which to cut `axis`: whole rows of an image that was merged
-/// into it, whole vectors, or else whole register tiles.
-static int64_t getUnit(StageOp stage, unsigned axis, const Target &target) {
-  int64_t row = getRowLength(stage, axis);
-  if (row && row * (kFewestTasks - 1) <= estimate(stage.getEnd()[axis]))
-    return row;
-  if (getVectorAxis(stage, target) == Var::point(axis))
-    return 2 * target.getLanes();
-  constexpr int64_t kTileRows = 6;
-  return axis + 2 >= stage.getRank() ? kTileRows : 1;
+  llvm::sort(periods, [](const Expr &lhs, const Expr &rhs) {
+    return estimate(lhs) < estimate(rhs);
+  });
+  return periods;
 }
 
 static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
+  constexpr int64_t kMostTasks = 1024, kTileRows = 6;
+  std::optional<Var> vectorAxis = getVectorAxis(stage, target);
   SmallVector<Cut> cuts;
-  constexpr int64_t kMostTasks = 1024;
-  int64_t outer = 1;
   for (unsigned axis = 0; axis < stage.getRank(); ++axis) {
-    int64_t extent = estimate(stage.getEnd()[axis]);
-    int64_t unit = getUnit(stage, axis, target);
-    int64_t units = llvm::divideCeil(extent, unit);
     // Threads that divided the channels would have to swap all their rows.
-    if ((axis > 0 || getAnchor(stage)) &&
-        getVectorAxis(stage, target) == Var::point(axis))
+    bool isVector = vectorAxis == Var::point(axis);
+    if (isVector && (axis > 0 || getAnchor(stage)))
       break;
-    for (int64_t parts = 2; parts < 2 * units; parts *= 2)
-      if (outer * parts <= kMostTasks || !product(stage.getEnd()).isConstant())
-        cuts.push_back({axis, unit, std::min(parts, units)});
-    outer *= extent;
+    // Cut at whole rows of an image, whole vectors or whole register tiles.
+    Exprs periods = getPeriods(stage, axis);
+    Expr period = stage.getEnd()[axis];
+    int64_t unit = isVector                      ? 2 * target.getLanes()
+                   : axis + 2 >= stage.getRank() ? kTileRows
+                                                 : 1;
+    if (periods.size() > 1 && periods.back().isConstant())
+      period = periods.pop_back_val();
+    if (!periods.empty() && periods[0].isConstant()) {
+      if (estimate(periods[0]) * (kFewestTasks - 1) <= estimate(period))
+        unit = estimate(periods[0]);
+      else
+        period = periods[0];
+    }
+
+    int64_t units = llvm::divideCeil(estimateLarge(period), unit);
+    int64_t outer = estimate(product(stage.getEnd().take_front(axis + 1))) /
+                    std::max<int64_t>(estimate(period), 1);
+    for (int64_t parts = period == stage.getEnd()[axis] ? 2 : 1;
+         parts < 2 * units; parts *= 2)
+      if (outer * parts <= kMostTasks || !period.isConstant())
+        cuts.push_back({axis, period, unit, std::min(parts, units)});
   }
   return cuts;
 }
@@ -158,17 +167,30 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
 /// The grid of `cut`, and a task's box of `stage`.
 static std::pair<Exprs, Box> applyCut(StageOp stage, const Cut &cut) {
   Exprs grid;
+  auto addAxis = [&](const Expr &size) {
+    if (size == 1)
+      return Expr(0);
+    grid.push_back(size);
+    return Expr(Var::task(grid.size() - 1));
+  };
   Box box{Exprs(stage.getBegin()), Exprs(stage.getEnd())};
   for (unsigned axis = 0; axis < cut.axis; ++axis) {
-    box.begin[axis] = Var::task(grid.size());
-    grid.push_back(std::exchange(box.end[axis], box.begin[axis] + 1));
+    box.begin[axis] = addAxis(box.end[axis]);
+    box.end[axis] = box.begin[axis] + 1;
   }
-  Division division = Division::get(box.end[cut.axis], cut.unit, cut.parts,
-                                    Var::task(grid.size()));
+  Expr origin = addAxis(box.end[cut.axis].floorDiv(cut.period)) * cut.period;
+  Division division =
+      Division::get(cut.period, cut.unit, cut.parts, Var::task(grid.size()));
   grid.push_back(division.count);
-  box.begin[cut.axis] = division.begin;
-  box.end[cut.axis] = division.end;
+  box.begin[cut.axis] = origin + division.begin;
+  box.end[cut.axis] = origin + division.end;
   return {grid, box};
+}
+
+/// The part of a stage that one task computes, even in a large batch.
+static double getShare(Chain::Member member) {
+  return double(estimateLarge(member.box.getVolume())) /
+         estimateLarge(product(member.stage.getEnd()));
 }
 
 /// Prices each chain that ends with the last of `stages` under `cut`.
@@ -181,13 +203,15 @@ static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
     middle.push_back((estimate(size) - 1) / 2);
   for (Expr &bound : llvm::concat<Expr>(box.begin, box.end))
     bound = bound.substitute(Var::Task, middle);
-  // If tasks can straddle rows, it does.
-  if (int64_t row = getRowLength(stages.back(), cut.axis);
-      row && cut.unit % row) {
-    Expr shift = row - 1 - box.begin[cut.axis];
-    box.begin[cut.axis] += shift;
-    box.end[cut.axis] += shift;
-  }
+  // If tasks can straddle two rows or images, it does.
+  Exprs periods = getPeriods(stages.back(), cut.axis);
+  for (const Expr &row : llvm::reverse(periods))
+    if (!Expr(cut.unit).divideExactly(row) && row != cut.period) {
+      Expr shift = row - 1 - box.begin[cut.axis];
+      box.begin[cut.axis] += shift;
+      box.end[cut.axis] += shift;
+      break;
+    }
   double share = estimate(box.getVolume());
   double tasks = estimate(product(StageOp(stages.back()).getEnd())) / share;
   if (share <= 0)
@@ -203,8 +227,7 @@ static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
     if (length == 2)
       cost.addFirstStage(Chain(stages.back(), {}, box));
     const Chain::Member &member = chain.getMembers().back();
-    double overlap = estimate(member.box.getVolume()) * tasks /
-                     estimate(product(producer.getEnd()));
+    double overlap = getShare(member) / getShare(chain.getMembers().front());
     constexpr double kWorstOverlap = 2.1, kRounding = 1.02;
     if (overlap > (member.escapes ? kRounding : kWorstOverlap) ||
         (member.escapes && !product(grid).isConstant()))

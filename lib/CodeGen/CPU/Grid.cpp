@@ -18,11 +18,28 @@ using namespace mlir::nn::cpu;
 /// In cycles. Handing a task to another thread costs about a quarter of this.
 static constexpr double kShortestTask = 6000;
 
+int64_t cpu::estimateLarge(const Expr &extent) {
+  constexpr int64_t kLargeExtent = 128;
+  return extent.evaluate([&](const Atom &atom) -> int64_t {
+    return atom.getKind() == Atom::Symbol
+               ? std::max(estimate(atom), kLargeExtent)
+               : 0;
+  });
+}
+
+static SmallVector<int64_t> estimateLargeBox(StageOp stage) {
+  return llvm::map_to_vector(stage.getEnd(), [](const Expr &extent) {
+    return std::max<int64_t>(estimateLarge(extent), 1);
+  });
+}
+
 Division Division::get(const Expr &extent, int64_t unit, int64_t parts,
                        Var task) {
   Expr units = extent.ceilDiv(unit);
   if (!extent.isConstant()) {
-    Expr size = llvm::divideCeil(estimate(units), parts) * unit;
+    Expr size =
+        llvm::divideCeil(std::max<int64_t>(estimateLarge(units), 1), parts) *
+        unit;
     return {extent.ceilDiv(size), size * task,
             Expr::min(extent, size * task + size)};
   }
@@ -46,7 +63,7 @@ namespace {
 class GridPlan {
 public:
   GridPlan(StageOp stage, const Schedule &schedule)
-      : stage(stage), schedule(schedule), box(estimateBox(stage)) {}
+      : stage(stage), schedule(schedule), box(estimateLargeBox(stage)) {}
 
   /// Cuts `axes`, outermost first, into about `count` parts; returns how many.
   int64_t divide(ArrayRef<unsigned> axes, int64_t count);
@@ -89,7 +106,7 @@ void GridPlan::apply() {
 
 void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
                      const Target &target) {
-  SmallVector<int64_t> box = estimateBox(stage);
+  SmallVector<int64_t> box = estimateLargeBox(stage);
   double points = 1;
   for (int64_t extent : box)
     points *= extent;
@@ -99,7 +116,7 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   // Rows that other threads wrote, or will read, are slower still to move.
   constexpr double kBytesPerCycleBetweenCores = 1.5;
   for (const Access &access : getAccesses(stage)) {
-    double elements = estimate(access.getType().getNumElements());
+    double elements = estimateLarge(access.getType().getNumElements());
     if (!access.getFold())
       elements = std::min(elements, points);
     cycles = std::max(cycles, elements * access.getType().getElementBytes() /

@@ -55,7 +55,7 @@ private:
   const Target &target;
   Memory memory;
   Value faultCode;
-  std::optional<Prefetch> prefetch;
+  SmallVector<Prefetch> perStep, perTile;
 };
 } // namespace
 
@@ -141,17 +141,14 @@ void KernelEmitter::transposeIfUseful(LoadOp load, ArrayRef<Point *> points) {
 void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
   for (LoadOp load : block.getOps<LoadOp>())
     transposeIfUseful(load, points);
-  if (sharesLoadsBetweenSteps || !isa<FoldOp>(block.getParentOp()))
-    return;
-  memory.forgetLoads();
-  if (!prefetch)
-    return;
+  bool isStep = isa<FoldOp>(block.getParentOp());
+  if (isStep && !sharesLoadsBetweenSteps)
+    memory.forgetLoads();
   const Point &first = *points.front();
-  for (const Expr &offset : prefetch->offsets)
+  for (const auto &[buffer, offset] : isStep ? perStep : perTile)
     memory.prefetch(
-        prefetch->buffer,
-        emitter.getRanges().simplify(
-            locate(offset, first).substitute(first.lanes.getVar(), 0)));
+        buffer, emitter.getRanges().simplify(
+                    locate(offset, first).substitute(first.lanes.getVar(), 0)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -267,7 +264,8 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       // A matrix product's tile leaves no registers to hold them in.
       sharesLoadsBetweenSteps =
           !MatrixProduct::match(stage, Schedule::get(stage).vectorAxis);
-      prefetch = Prefetch::plan(stage);
+      perStep = planWeightPrefetch(stage);
+      perTile = planWindowPrefetch(stage, target);
       emitStage(stage);
     }
     return Values();

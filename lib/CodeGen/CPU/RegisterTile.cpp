@@ -47,8 +47,11 @@ SmallVector<int64_t> cpu::estimateBox(StageOp stage) {
     for (const Expr &size : kernel.getGrid())
       middleTask.push_back((estimate(size) - 1) / 2);
   return llvm::map_to_vector(getExtents(stage), [&](const Expr &extent) {
-    return std::max<int64_t>(estimate(extent.substitute(Var::Task, middleTask)),
-                             1);
+    // A symbolic axis may be long, whatever is likely.
+    constexpr int64_t kFewestIfUnknown = 6;
+    Expr size = extent.substitute(Var::Task, middleTask);
+    return std::max<int64_t>(estimate(size),
+                             size.isConstant() ? 1 : kFewestIfUnknown);
   });
 }
 
@@ -101,10 +104,14 @@ private:
 std::optional<unsigned>
 TileSearch::findRowAxis(function_ref<bool(unsigned)> suits) const {
   constexpr int64_t kLongEnough = 4;
+  auto getLikely = [&](unsigned other) {
+    return std::min(box[other], estimate(getWholeExtents(stage)[other]));
+  };
   std::optional<unsigned> best;
   for (unsigned other = box.size(); other-- > 0;)
     if (Var::point(other) != axis && box[other] > 1 && suits(other) &&
-        (!best || (box[*best] < kLongEnough && box[other] > box[*best])))
+        (!best || (getLikely(*best) < kLongEnough &&
+                   getLikely(other) > getLikely(*best))))
       best = other;
   return best;
 }
