@@ -54,8 +54,10 @@ public:
   /// Makes what launches wrote to an output visible to the host after wait.
   virtual nnc_status download(nnc_block block, uint64_t bytes) = 0;
 
-  /// Calls `program(argument)` once, possibly on another thread.
-  virtual void enter(void (*program)(void *), void *argument) = 0;
+  /// Calls `program(argument)` once, possibly on another thread. `isRepeat`
+  /// says that the inputs have the shapes of the last run.
+  virtual void enter(void (*program)(void *), void *argument,
+                     bool isRepeat) = 0;
   virtual nnc_status launch(const nnc_launch &launch,
                             const int64_t *registers) = 0;
   /// Copies bytes to the host once all earlier launches have finished.

@@ -70,7 +70,7 @@ nnc_status Interpreter::run() {
         if (status)
           snprintf(message, sizeof message, "%s", nnc_last_error());
       },
-      &run);
+      &run, /*isRepeat=*/!changed);
   return run.status ? nnc_fail(run.status, "%s", run.message) : NNC_OK;
 }
 

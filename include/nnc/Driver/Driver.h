@@ -1,7 +1,8 @@
 //===- Driver.h - Compile a model from file to file -------------*- C++ -*-===//
 //
 // The calls behind the command line. Diagnostics come back as the text of an
-// llvm::Error. Compilations in different contexts may run at the same time.
+// llvm::Error. One compilation runs at a time, since linking resets LLVM's
+// global options; each uses all cores.
 //
 //===----------------------------------------------------------------------===//
 

@@ -165,9 +165,9 @@ NNC_API int32_t nnc_model_find_output(const nnc_model *model, const char *name);
 /** The application's own threads, used in place of the runtime's. */
 typedef struct nnc_thread_pool {
   /** Calls `work(argument, i)` for each i in [0, count) and returns when all
-   * those calls have returned. Called once per run. The calls may come in any
-   * order, on any threads, even one after another: the first to start leads the
-   * run and the others help while it lasts. */
+   * those calls have returned. Called at most once a run. The calls may come in
+   * any order, on any threads, even one after another: the first to start leads
+   * the run and the others help while it lasts. */
   void (*run)(void *user_data, void (*work)(void *argument, uint32_t index),
               void *argument, uint32_t count);
   void *user_data;

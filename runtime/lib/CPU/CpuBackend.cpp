@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 #include "CPU/Features.h"
+#include "CPU/HelpTrial.h"
 #include "CPU/Helpers.h"
 #include "CPU/PreparedWeights.h"
 #include "System.h"
@@ -41,7 +42,9 @@ public:
 
   nnc_status reserve(nnc_block block, uint64_t bytes, bool keep) override;
   bool borrow(nnc_block block, void *data) override {
-    bases[block] = static_cast<char *>(data);
+    // Writing the same address would take the line from the helpers' caches.
+    if (bases[block] != data)
+      bases[block] = static_cast<char *>(data);
     return true;
   }
   void *map(nnc_block block) override { return bases[block]; }
@@ -52,7 +55,7 @@ public:
     std::swap(allocations[first].capacity, allocations[second].capacity);
   }
 
-  void enter(void (*program)(void *), void *argument) override;
+  void enter(void (*program)(void *), void *argument, bool isRepeat) override;
   nnc_status launch(const nnc_launch &launch,
                     const int64_t *registers) override;
   nnc_status read(nnc_block block, uint64_t offset, size_t bytes,
@@ -81,6 +84,7 @@ public:
 
 private:
   uint32_t chooseThreadCount(const nnc_options &options) const;
+  void enterWithHelp(void (*program)(void *), void *argument);
   nnc_status prepareWeights(const nnc_preparation &preparation);
 
   const nnc_variant &variant;
@@ -91,6 +95,7 @@ private:
   PreparedWeights prepared;
   nnc_thread_pool pool = {};
   Helpers *helpers = nullptr;
+  HelpTrial trial;
   Team team;
 };
 
@@ -107,9 +112,8 @@ uint32_t CpuBackend::chooseThreadCount(const nnc_options &options) const {
     return 1;
   if (options.threads == 0)
     return nnc_default_thread_count();
-  constexpr uint32_t poolLimit = 1024;
   return std::min(options.threads,
-                  pool.run ? poolLimit : countProcessors().threads);
+                  pool.run ? Team::maxSize : countProcessors().threads);
 }
 
 nnc_status CpuBackend::initialize(const nnc_model &model,
@@ -120,7 +124,7 @@ nnc_status CpuBackend::initialize(const nnc_model &model,
   borrow(getWeightsBlock(model), const_cast<void *>(weights));
   if (options.thread_pool)
     pool = *options.thread_pool;
-  NNC_TRY(team.initialize(chooseThreadCount(options), variant));
+  NNC_TRY(team.initialize(chooseThreadCount(options), variant, bases.data()));
   if (variant.preparation)
     NNC_TRY(prepareWeights(*variant.preparation));
   if (team.getSize() == 1 || pool.run)
@@ -155,14 +159,24 @@ nnc_status CpuBackend::reserve(nnc_block block, uint64_t bytes, bool keep) {
     allocation.data = data;
     allocation.capacity = capacity;
   }
-  bases[block] = allocation.data;
+  borrow(block, allocation.data);
   return NNC_OK;
 }
 
-void CpuBackend::enter(void (*program)(void *), void *argument) {
+void CpuBackend::enter(void (*program)(void *), void *argument, bool isRepeat) {
   if (team.getSize() == 1)
     return program(argument);
+  if (!isRepeat)
+    trial = {};
+  uint64_t start = getNanoseconds();
+  if (trial.wantsHelp())
+    enterWithHelp(program, argument);
+  else
+    program(argument);
+  trial.record(getNanoseconds() - start);
+}
 
+void CpuBackend::enterWithHelp(void (*program)(void *), void *argument) {
   struct Run {
     static void lead(void *self) {
       Run &run = *static_cast<Run *>(self);
@@ -194,20 +208,11 @@ void CpuBackend::enter(void (*program)(void *), void *argument) {
 
 nnc_status CpuBackend::launch(const nnc_launch &launch,
                               const int64_t *registers) {
-  int64_t tasks = registers[launch.tasks];
-  if (tasks <= 0)
+  if (registers[launch.tasks] <= 0)
     return NNC_OK;
   NNC_TRY(team.reserveLocals(registers[launch.local_bytes]));
-  void **buffers = team.getBuffers();
-  for (uint32_t i = 0; i < launch.operand_count; ++i)
-    buffers[i] =
-        bases[launch.operands[i].block] + registers[launch.operands[i].offset];
-  int64_t *symbols = team.getSymbols();
-  for (uint32_t i = 0; i < launch.symbol_count; ++i)
-    symbols[i] = registers[launch.symbols[i]];
-
   uint64_t start = profile ? getNanoseconds() : 0;
-  int32_t fault = team.launch(variant.kernels[launch.kernel].function, tasks);
+  int32_t fault = team.launch(launch, registers);
   if (profile)
     profile[&launch - variant.launches].nanoseconds += getNanoseconds() - start;
   return fault ? reportFault(fault, launch) : NNC_OK;

@@ -83,7 +83,7 @@ public:
   nnc_status upload(nnc_block block, uint64_t bytes) override;
   nnc_status download(nnc_block block, uint64_t bytes) override;
 
-  void enter(void (*body)(void *), void *argument) override {
+  void enter(void (*body)(void *), void *argument, bool) override {
     images.sweep(stream);
     fetched = {};
     body(argument);
