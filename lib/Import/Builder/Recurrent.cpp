@@ -49,7 +49,9 @@ Arrays Recurrent::stepLSTM(const Array &input, ArrayRef<Array> state) const {
   Array memory = keep * state[1] + admit * activate(1, sums[3]);
   Array squashed =
       activations.size() > 2 ? activations[2](memory) : tanh(memory);
-  return {gate(1, memory) * squashed, memory};
+  Array hidden = gate(1, memory) * squashed;
+  return {projection ? matmul(hidden, projection.transposed()) : hidden,
+          memory};
 }
 
 Arrays Recurrent::step(const Array &input, ArrayRef<Array> state) const {
@@ -76,14 +78,14 @@ Array Recurrent::projectInputs(const Array &x) const {
 Recurrent::Result Recurrent::apply(const Array &x) const {
   Builder &b = x.builder();
   Expr steps = x.expectRank(3, "input").dim(0);
-  Exprs shape{x.dim(1), recurrence.dim(1)};
-  auto start = [&](const Array &given) {
+  auto start = [&](const Array &given, const Array &matrix) {
+    Exprs shape{x.dim(1), matrix.dim(1)};
     return given ? given.expectShape(shape, "initial state")
                  : b.full(shape, 0, x.element());
   };
-  Arrays state{start(initialHidden)};
+  Arrays state{start(initialHidden, recurrence)};
   if (cell == LSTM)
-    state.push_back(start(initialMemory));
+    state.push_back(start(initialMemory, projection ? projection : recurrence));
   Array limits;
   if (lengths)
     limits = lengths.expectShape(x.dim(1), "lengths").unsqueeze(1);

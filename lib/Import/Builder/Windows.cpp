@@ -291,6 +291,31 @@ Array padBorder(const Array &x, ArrayRef<Expr> low, ArrayRef<Expr> high,
   return gather(x, indices, shape);
 }
 
+Array foldColumns(const Array &columns, ArrayRef<Expr> image, Window window) {
+  Builder &b = columns.builder();
+  window = window.place(b, image);
+  Array x = columns.expectRank(3, "input");
+  x = x.expectShape(x.shapeWith(2, product(window.output)), "input")
+          .splitAxis(1, product(window.size));
+  x = x.reshapeAxes(3, 1, window.output)
+          .reshapeAxes(1, 2, {x.dim(2), x.dim(1)})
+          .reshapeAxes(2, 1, window.size);
+  Exprs shape(x.shape().take_front(2));
+  Indices indices = Index::identity(2);
+  for (auto [axis, extent, low, high] :
+       llvm::enumerate(image, window.low, window.high)) {
+    shape.push_back(low + extent + high);
+    indices.push_back(
+        low + window.getSource(axis, Var::point(2 + image.size() + axis),
+                               Var::point(2 + axis)));
+  }
+  Array result =
+      scatter(b.full(shape, 0, x.element()), indices, x, Combiner::Add);
+  for (auto [axis, extent, low] : llvm::enumerate(image, window.low))
+    result = result.slice(2 + axis, low, extent);
+  return result;
+}
+
 Array depthToSpace(const Array &x, int64_t block, bool channelsFirst) {
   x.expectRank(4, "input");
   check(block > 0, "the block size {0} is not positive", block);

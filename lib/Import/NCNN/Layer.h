@@ -66,6 +66,7 @@ void addDetectionLayers(LayerTable &table);
 void addNormalizationLayers(LayerTable &table);
 void addProductLayers(LayerTable &table);
 void addShapeLayers(LayerTable &table);
+void addSignalLayers(LayerTable &table);
 void addWindowLayers(LayerTable &table);
 
 /// The activation that parameters 9 and 10 fuse into a layer.

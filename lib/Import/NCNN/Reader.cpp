@@ -17,7 +17,7 @@ static const LayerTable &getLayerTable() {
     LayerTable all;
     for (auto add :
          {addArithmeticLayers, addDetectionLayers, addNormalizationLayers,
-          addProductLayers, addShapeLayers, addWindowLayers})
+          addProductLayers, addShapeLayers, addSignalLayers, addWindowLayers})
       add(all);
     return all;
   }();

@@ -28,6 +28,11 @@ Array gelu(const Array &x, bool approximate);
 /// As in NumPy. `element` defaults to that of `lhs`.
 Array matmul(Array lhs, Array rhs, Type element = {});
 
+Array einsum(std::string equation, ArrayRef<Array> inputs);
+/// The first `count` bins of `x`, which is `[..., length, 1 or 2]`. `sign` is
+/// that of the exponent: -1 goes forward. Nothing is scaled.
+Array fourierTransform(const Array &x, const Expr &count, double sign);
+
 Array softmax(const Array &x, ArrayRef<int64_t> axes);
 Array logSoftmax(const Array &x, ArrayRef<int64_t> axes);
 /// The first or last position of the extreme; the axis keeps extent 1.
@@ -101,6 +106,8 @@ enum class Border { Edge, Reflect, Wrap };
 /// Pads with the tensor's own elements.
 Array padBorder(const Array &x, ArrayRef<Expr> low, ArrayRef<Expr> high,
                 Border border);
+/// Sums `[N, C * taps, positions]` into the `[N, C, image...]` they cover.
+Array foldColumns(const Array &columns, ArrayRef<Expr> image, Window window);
 /// With `channelsFirst`, the channels of one block lie together.
 Array depthToSpace(const Array &x, int64_t block, bool channelsFirst);
 Array spaceToDepth(const Array &x, int64_t block, bool channelsFirst);

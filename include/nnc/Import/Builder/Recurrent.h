@@ -26,6 +26,8 @@ struct Recurrent {
   Array weights, recurrence;
   /// The rest may be null. The biases are `[gates * hidden]`.
   Array inputBias, recurrenceBias, peepholes;
+  /// For an LSTM with less output than memory, `[output, memory]`.
+  Array projection;
   Array initialHidden, initialMemory, lengths;
   /// ONNX's f, g and h; those left out are the usual ones.
   SmallVector<Activation, 3> activations;

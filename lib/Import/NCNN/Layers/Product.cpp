@@ -2,6 +2,8 @@
 
 #include "../Layer.h"
 
+#include "nnc/Import/Builder/Recurrent.h"
+
 #include <cmath>
 
 namespace nnc::importer::ncnn {
@@ -135,102 +137,79 @@ static Array importRotaryEmbed(Layer &l) {
       .mergeAxes(2, 2);
 }
 
-namespace {
-/// The weights of a recurrent layer, for all directions or for one.
-struct Cell {
-  Array input, bias, hidden, projection;
-};
-using Step = Arrays (*)(const Cell &, const Array &fromInput,
-                        ArrayRef<Array> states);
-} // namespace
-
-static Arrays stepRNN(const Cell &cell, const Array &fromInput,
-                      ArrayRef<Array> states) {
-  return {tanh(fromInput + matmul(states[0], cell.hidden))};
-}
-
-static Arrays stepGRU(const Cell &cell, const Array &fromInput,
-                      ArrayRef<Array> states) {
-  Arrays x = fromInput.chunks(0, 3);
-  Arrays h = matmul(states[0], cell.hidden).chunks(0, 3);
-  Array reset = sigmoid(x[0] + h[0]), update = sigmoid(x[1] + h[1]);
-  Array fresh = tanh(x[2] + reset * (h[2] + cell.bias.at(0, 3)));
-  return {(1 - update) * fresh + update * states[0]};
-}
-
-static Arrays stepLSTM(const Cell &cell, const Array &fromInput,
-                       ArrayRef<Array> states) {
-  Arrays gates = (fromInput + matmul(states[0], cell.hidden)).chunks(0, 4);
-  Array memory =
-      sigmoid(gates[1]) * states[1] + sigmoid(gates[0]) * tanh(gates[3]);
-  Array hidden = sigmoid(gates[2]) * tanh(memory);
-  return {cell.projection ? matmul(hidden, cell.projection) : hidden, memory};
-}
-
 /// Returns the sequence, then each last state.
-static Arrays importRecurrent(Layer &l, int64_t gates, Step step) {
-  int64_t width = l.getCount(0), size = l.getCount(3, width);
+template <Recurrent::Cell cell>
+static Arrays importRecurrent(Layer &l) {
+  int64_t width = l.getCount(0), size = l.getCount(3, width), gates = cell;
   int64_t directions = l.choose(2, {1, 1, 2});
-  int64_t depth = divideWeights(l, 1, directions * gates * size);
-  Cell all{l.weights.readTagged({directions, gates * size, depth}),
-           l.weights.readTagged({directions, gates == 1 ? 1 : 4, size}),
-           l.weights.readTagged({directions, gates * size, width}),
-           size == width ? Array()
-                         : l.weights.readTagged({directions, width, size})};
-  Ints stateSizes = {width};
-  if (step == stepLSTM)
-    stateSizes.push_back(size);
+  int64_t depth = divideWeights(l, 1, Expr(directions * gates) * size);
+  Array weights = l.weights.readTagged({directions, gates, size, depth});
+  Array biases = l.weights.readTagged({directions, gates == 1 ? 1 : 4, size});
+  Array recurrence = l.weights.readTagged({directions, gates, size, width});
+  Array projection =
+      size == width ? Array() : l.weights.readTagged({directions, width, size});
+  // Where ncnn keeps each of the builder's gates.
+  Ints order = cell == Recurrent::LSTM  ? Ints{0, 2, 1, 3}
+               : cell == Recurrent::GRU ? Ints{1, 0, 2}
+                                        : Ints{0};
 
-  SmallVector<Arrays> results(1 + stateSizes.size());
+  Arrays sequences, hidden, memory;
   for (int64_t direction : llvm::seq(directions)) {
-    auto pick = [&](const Array &matrices) {
-      return matrices ? matrices.at(0, direction).transposed() : matrices;
+    auto getGates = [&](const Array &all) {
+      return concat(
+          llvm::map_to_vector(
+              order,
+              [&](int64_t gate) { return all.at(0, direction).at(0, gate); }),
+          0);
     };
-    Cell cell{pick(all.input), all.bias.at(0, direction), pick(all.hidden),
-              pick(all.projection)};
-    Array projected = matmul(l[0].expectRank(2, "input"), cell.input) +
-                      cell.bias.slice(0, 0, gates).flatten();
-    Arrays states;
-    for (auto [index, extent] : llvm::enumerate(stateSizes))
-      states.push_back(
-          l.inputs.size() > 1
-              ? l[index + 1].reshape({directions, extent}).at(0, direction)
-              : l.b.full({extent}, 0, l.b.getF32Type()));
-    bool reverse = l.getInt(2) == 1 || direction == 1;
-    Expr length = projected.dim(0);
-    Arrays ends = l.b.loop(
-        length, {}, states, [&](const Expr &time, ArrayRef<Array> carried) {
-          Arrays next =
-              step(cell, projected.at(0, reverse ? length - 1 - time : time),
-                   carried);
-          return Builder::Iteration{next, {next.front()}};
-        });
-    Array sequence = ends.pop_back_val();
-    results[0].push_back(reverse ? sequence.flip(0) : sequence);
-    for (auto [list, state] : llvm::zip_equal(llvm::drop_begin(results), ends))
-      list.push_back(state.unsqueeze(0));
+    auto getState = [&](size_t index) {
+      return l.inputs.size() > 1 ? l[index]
+                                       .reshape({directions, l[index].dim(-1)})
+                                       .slice(0, direction, 1)
+                                 : Array();
+    };
+    Recurrent layer{cell, getGates(weights), getGates(recurrence),
+                    getGates(biases)};
+    layer.reverse = l.getInt(2) == 1 || direction == 1;
+    layer.initialHidden = getState(1);
+    if (cell == Recurrent::GRU) {
+      layer.resetsProduct = true;
+      layer.recurrenceBias =
+          biases.at(0, direction).at(0, 3).padAxis(0, 2 * size, 0);
+    } else if (cell == Recurrent::LSTM) {
+      layer.initialMemory = getState(2);
+      layer.projection = projection ? projection.at(0, direction) : Array();
+    }
+    Recurrent::Result result =
+        layer.apply(l[0].expectRank(2, "input").unsqueeze(1));
+    sequences.push_back(result.sequence.squeeze(1));
+    hidden.push_back(result.hidden);
+    memory.push_back(result.memory);
   }
-  Arrays outputs;
-  for (const Arrays &parts : results)
-    outputs.push_back(concat(parts, outputs.empty() ? 1 : 0));
-  return outputs;
+  return {concat(sequences, 1), concat(hidden, 0), concat(memory, 0)};
+}
+
+/// Earlier converters wrote the equation as a list of character codes.
+static Array importEinsum(Layer &l) {
+  std::string equation = l.getText(0).str();
+  if (equation.empty())
+    llvm::append_range(equation, l.getInts(0));
+  return einsum(equation, l.inputs);
 }
 
 void addProductLayers(LayerTable &table) {
+  table.add("Einsum", id(0), importEinsum);
   table.add("Embed", ids(0, 3), importEmbed);
   table.add("Gemm", ids(0, 14) | ids(20, 22), importGemm);
-  table.add("GRU", ids(0, 2),
-            [](Layer &l) { return importRecurrent(l, 3, stepGRU); });
+  table.add("GRU", ids(0, 2), importRecurrent<Recurrent::GRU>);
   table.add("InnerProduct", ids(0, 2) | ids(8, 10), importInnerProduct);
-  table.add("LSTM", ids(0, 3),
-            [](Layer &l) { return importRecurrent(l, 4, stepLSTM); });
+  table.add("LSTM", ids(0, 3), importRecurrent<Recurrent::LSTM>);
   table.add("MatMul", id(0), [](Layer &l) {
     return matmul(l[0],
                   l.getInt(0) && l[1].rank() > 1 ? l[1].transposed() : l[1]);
   });
   table.add("MultiHeadAttention", ids(0, 6), importMultiHeadAttention);
-  table.add("RNN", ids(0, 2),
-            [](Layer &l) { return importRecurrent(l, 1, stepRNN); });
+  table.add("RNN", ids(0, 2), importRecurrent<Recurrent::Plain>);
   table.add("RotaryEmbed", id(0), importRotaryEmbed);
   table.add("SDPA", ids(5, 6), importSDPA);
 }

@@ -2,6 +2,8 @@
 
 #include "../Layer.h"
 
+#include "nnc/Import/Builder/Sampling.h"
+
 #include <cfloat>
 #include <cmath>
 
@@ -73,6 +75,15 @@ static Array getImage(const Layer &l, int64_t rank) {
                                    : x.withRank(rank + 2);
 }
 
+/// Moves the window's pads into the tensor.
+static Array applyPads(Array x, Window &window, double fill) {
+  window = window.place(x.builder(), x.shape().drop_front(2));
+  for (int64_t axis : llvm::seq(x.rank() - 2))
+    x = x.padAxis(axis + 2, std::exchange(window.low[axis], 0),
+                  std::exchange(window.high[axis], 0), fill);
+  return x;
+}
+
 /// Reads the scales of an int8 layer. The sum is exact, in `i32`.
 static Array convolveInt8(Layer &l, const Array &x, const Array &filter,
                           int64_t groups, const Window &window) {
@@ -102,12 +113,8 @@ static Array importConvolution(Layer &l, int64_t rank) {
     filter = readFilter(l, window);
     bias = readBias(l);
   }
-  if (double fill = l.getFloat(18); fill != 0) {
-    window = window.place(l.b, x.shape().drop_front(2));
-    for (int64_t axis : llvm::seq(rank))
-      x = x.padAxis(axis + 2, std::exchange(window.low[axis], 0),
-                    std::exchange(window.high[axis], 0), fill);
-  }
+  if (l.getFloat(18) != 0)
+    x = applyPads(x, window, l.getFloat(18));
 
   int64_t groups = l.getCount(7, 1);
   Array y = l.getInt(8) ? convolveInt8(l, x, filter, groups, window)
@@ -134,6 +141,55 @@ static Array importDeconvolution(Layer &l, int64_t rank) {
   Array y = convTranspose(getImage(l, rank), filter, groups, window,
                           getSpatial(l, rank, {18, 19, 20}, 0));
   return activate(l, addChannelBias(y, bias)).squeeze(0);
+}
+
+static Array importDeformableConvolution(Layer &l) {
+  Window window = getConvolutionWindow(l, 2);
+  Array filter = readFilter(l, window), bias = readBias(l);
+  Array mask = l.inputs.size() > 2 ? l[2].unsqueeze(0) : Array();
+  Array y =
+      deformConv(getImage(l, 2), filter, l[1].unsqueeze(0), mask, 1, 1, window);
+  return activate(l, addChannelBias(y, bias)).squeeze(0);
+}
+
+static Array importUnfold(Layer &l) {
+  Window window = getConvolutionWindow(l, 2);
+  Array x = applyPads(getImage(l, 2), window, l.getFloat(18)).squeeze(0);
+  Exprs at = Expr::vars(Var::Point, 5);
+  return gather(x,
+                {at[0], window.getSource(0, at[3], at[1]),
+                 window.getSource(1, at[4], at[2])},
+                {x.dim(0), window.size[0], window.size[1], window.output[0],
+                 window.output[1]})
+      .mergeAxes(3, 2)
+      .mergeAxes(0, 3);
+}
+
+static Array importFold(Layer &l) {
+  return foldColumns(l[0].unsqueeze(0),
+                     {l.getCount(21, l.getInt(20)), l.getCount(20)},
+                     getConvolutionWindow(l, 2))
+      .squeeze(0);
+}
+
+static Array importGridSample(Layer &l) {
+  bool alignCorners = l.getInt(2);
+  Sampling sampling;
+  if (l.has(0))
+    sampling.interpolation = l.choose(
+        0,
+        {Interpolation::Linear, Interpolation::Nearest, Interpolation::Cubic},
+        1);
+  if (l.has(1))
+    sampling.outside =
+        l.choose(1,
+                 {Sampling::Zero, Sampling::Edge,
+                  alignCorners ? Sampling::Reflect : Sampling::Symmetric},
+                 1);
+  Array grid = l.getInt(3) ? l[1].moveAxis(0, -1) : l[1];
+  return gridSample(l[0].unsqueeze(0), grid.unsqueeze(0), alignCorners,
+                    sampling)
+      .squeeze(0);
 }
 
 /// Output `i` of `count` covers the inputs that its share of the axis touches.
@@ -272,6 +328,12 @@ void addWindowLayers(LayerTable &table) {
               ids(0, 8) | ids(11, 16) | id(18) | ids(21, 23) | id(28),
               [=](Layer &l) { return importPooling(l, rank); });
   }
+  constexpr uint64_t kWindow = ids(1, 4) | ids(11, 16);
+  table.add("DeformableConv2D", ids(0, 6) | ids(9, 16),
+            importDeformableConvolution);
+  table.add("Fold", kWindow | ids(20, 21), importFold);
+  table.add("GridSample", ids(0, 3), importGridSample);
+  table.add("Unfold", kWindow | id(18), importUnfold);
   table.add("Interp", ids(0, 6) | id(9), importInterp);
 }
 

@@ -53,6 +53,9 @@ static Array importDet(Node &n) {
 
 void addMatrixOperators(OperatorTable &table) {
   table.add("Det", importDet);
+  table.add("Einsum", [](Node &n) {
+    return einsum(n.getString("equation").str(), n.tensors());
+  });
   table.add("Gemm", importGemm);
   table.add("MatMul", [](Node &n) { return matmul(n[0], n[1]); });
 }

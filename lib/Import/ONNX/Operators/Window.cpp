@@ -106,31 +106,10 @@ static Array importMaxUnpool(Node &n) {
 
 /// Adds the patches into a padded image, and crops that.
 static Array importCol2Im(Node &n) {
-  Builder &b = n.b;
   Exprs image = n.readShape(1);
   Window window = getWindow(n);
   window.size = n.readShape(2);
-  window = window.place(b, image);
-  Array x = n[0].expectRank(3, "input");
-  x = x.expectShape(x.shapeWith(2, product(window.output)), "input")
-          .splitAxis(1, product(window.size));
-  x = x.reshapeAxes(3, 1, window.output)
-          .reshapeAxes(1, 2, {x.dim(2), x.dim(1)})
-          .reshapeAxes(2, 1, window.size);
-  Exprs shape(x.shape().take_front(2));
-  Indices indices = Index::identity(2);
-  for (auto [axis, extent, low, high] :
-       llvm::enumerate(image, window.low, window.high)) {
-    shape.push_back(low + extent + high);
-    indices.push_back(
-        low + window.getSource(axis, Var::point(2 + image.size() + axis),
-                               Var::point(2 + axis)));
-  }
-  Array result =
-      scatter(b.full(shape, 0, x.element()), indices, x, Combiner::Add);
-  for (auto [axis, extent, low] : llvm::enumerate(image, window.low))
-    result = result.slice(2 + axis, low, extent);
-  return result;
+  return foldColumns(n[0], image, window);
 }
 
 /// The `p`-norm over what `sum` adds up.

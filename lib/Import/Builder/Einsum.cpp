@@ -6,7 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Node.h"
+#include "nnc/Import/Builder/Layers.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace nnc::importer {
 namespace {
@@ -104,19 +106,18 @@ static Operand contract(Operand lhs, Operand rhs, const std::string &kept) {
           batch + rows + columns};
 }
 
-static Array importEinsum(Node &n) {
-  std::string equation = n.getString("equation").str();
+Array einsum(std::string equation, ArrayRef<Array> inputs) {
   llvm::erase(equation, ' ');
   auto [left, right] = StringRef(equation).split("->");
   SmallVector<StringRef> terms;
   left.split(terms, ',');
-  check(terms.size() == n.inputs.size(),
+  check(terms.size() == inputs.size(),
         "the equation has {0} terms for {1} inputs", terms.size(),
-        n.inputs.size());
+        inputs.size());
   std::vector<Operand> operands;
   std::string remaining;
   int64_t ellipsisRank = 0;
-  for (auto [term, x] : llvm::zip_equal(terms, n.tensors())) {
+  for (auto [term, x] : llvm::zip_equal(terms, inputs)) {
     int64_t count = x.rank() - llvm::count_if(term, llvm::isAlpha);
     ellipsisRank = std::max(ellipsisRank, count);
     operands.push_back(makeOperand(x, expand(term, count)));
@@ -141,10 +142,6 @@ static Array importEinsum(Node &n) {
     result = result ? contract(*result, next, output + remaining) : next;
   }
   return sumAllBut(*result, output).arrange(output);
-}
-
-void addEinsumOperators(OperatorTable &table) {
-  table.add("Einsum", importEinsum);
 }
 
 } // namespace nnc::importer
