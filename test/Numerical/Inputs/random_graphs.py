@@ -14,7 +14,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
 REFUSALS = ort_errors.Fail, ort_errors.InvalidArgument, ort_errors.RuntimeException
 CHANNELS = [1, 2, 3, 4, 6, 8, 13, 16, 17, 24, 32, 48, 64]
-MAX_ELEMENTS = 200_000
+MAX_ELEMENTS = 600_000
 STEPS = []
 
 
@@ -46,9 +46,12 @@ def rms(array):
 
 
 class Grower:
-    def __init__(self, seed):
-        self.r = random.Random(seed)
+    def __init__(self, seed, generator):
+        self.r = generator
         self.g = Graph(f"random-{seed}", opset=self.r.choice([11, 13, 17, 19]))
+        # Every fourth graph is large enough for tiling, Winograd and chains of layers.
+        self.is_large = seed % 4 == 3
+        self.channels = [24, 32, 40, 64, 96, 127, 144] if self.is_large else CHANNELS
         self.tensors = [self.make_input()]
 
     def make_input(self):
@@ -60,6 +63,8 @@ class Grower:
         rank = self.r.choice([1, 2, 3, 3, 4, 4, 4, 4, 4, 5])
         batch = self.r.choice([1, 1, 2, (1, 3, 2)])
         spatial = [extent(3, 9 if rank == 5 else 24) for _ in range(rank - 2)]
+        if self.is_large:
+            return self.g.input(batch, self.r.choice([3, 16, 32]), extent(7, 64), extent(7, 64))
         shape = [batch if spatial else extent(1, 40), self.r.choice(CHANNELS), *spatial]
         if rank == 3 and self.r.random() < 0.5:
             shape[1:] = shape[:0:-1]
@@ -88,7 +93,7 @@ class Grower:
     def convolution(self, x):
         rank, r = x.rank - 2, self.r
         group = r.choice([1, 1, 1, x.shape[1], self.divisor(x.shape[1])])
-        channels = r.choice(CHANNELS) if group == 1 else group * r.choice([1, 1, 2, 3])
+        channels = r.choice(self.channels) if group == 1 else group * r.choice([1, 1, 2, 3])
         kernel = r.choice([[1] * rank, [3] * rank, self.some(rank, 1, 5)])
         options = {"strides": r.choice([[1] * rank, [1] * rank, self.some(rank, 1, 3)])}
         if (style := r.random()) < 0.3:
@@ -98,6 +103,19 @@ class Grower:
             require(all(k >= s for k, s in zip(kernel, options["strides"], strict=True)))
         y = self.g.conv(x, channels, kernel, group, bias=r.random() < 0.7, **options)
         return self.g.batch_norm(y) if r.random() < 0.3 else y
+
+    @step(1, ranks=[4], fixed=[1])
+    def mobile_block(self, x):
+        g, r = self.g, self.r
+        y = self.activation(g.conv(x, r.choice(self.channels), r.choice([1, 1, 3])))
+        y = g.depthwise(y, r.choice([3, 3, 5, 7]), strides=[r.choice([1, 1, 2])] * 2)
+        y = g.conv(self.activation(y), x.shape[1], 1)
+        return g.Add(x, y) if x.shapes == y.shapes else y
+
+    @step(1, ranks=[4], fixed=[1])
+    def plain_block(self, x):
+        y = self.activation(self.g.conv(x, self.r.choice(self.channels), 3))
+        return self.r.choice([self.pool, self.with_earlier, self.concat])(y)
 
     @step(2, ranks=(3, 4), fixed=[1])
     def transposed_convolution(self, x):
@@ -159,7 +177,7 @@ class Grower:
 
     @step(4, fixed=[-1])
     def linear(self, x):
-        width = self.r.choice([*CHANNELS, 127])
+        width = self.r.choice([*self.channels, 127])
         y = self.g.MatMul(x, self.g.weight(x.shape[-1], width, fan_in=x.shape[-1]))
         addend = self.r.choice([[width], [1], [3] + [1] * y.rank][: 2 + (y.rank < 5)])
         return self.g.Add(y, self.g.weight(*addend))
@@ -195,7 +213,7 @@ class Grower:
                 all(b in (a, 1) for a, b in zip(*pair, strict=True)) for pair in pairs
             )
 
-        other = self.r.choice([*filter(fits, self.tensors)])
+        other = self.r.choice([*filter(fits, [*self.tensors, x])])
         return self.g.node(self.r.choice(["Add", "Add", "Mul", "Sub", "Max", "Min"]), x, other)
 
     @step(3)
@@ -259,7 +277,7 @@ class Grower:
         def others(tensor):
             return [(len(shape), shape[:axis], shape[axis + 1 :]) for shape in tensor.shapes]
 
-        fitting = [tensor for tensor in self.tensors if others(tensor) == others(x)]
+        fitting = [tensor for tensor in [*self.tensors, x] if others(tensor) == others(x)]
         parts = [x, *self.r.choices(fitting, k=self.r.randint(1, 2))]
         return self.g.Concat(*self.r.sample(parts, len(parts)), axis=axis)
 
@@ -289,6 +307,9 @@ class Grower:
 
     def try_step(self, x):
         build, ranks, fixed = self.r.choice(STEPS)
+        if self.is_large and self.r.random() < 0.2:
+            build = self.r.choice([Grower.convolution, Grower.mobile_block, Grower.plain_block])
+            ranks, fixed = [4], [1]
         require(x.rank in ranks and all(map(x.is_fixed, fixed)))
         y = build(self, x)
         for before, after in zip(x.values, y.values, strict=True):
@@ -313,8 +334,20 @@ class Grower:
         return unread
 
 
+def write_graph(seed, folder):
+    generator = random.Random(seed)
+    for _ in range(5):
+        grower = Grower(seed, generator)
+        try:
+            return grower.g.write(folder, grower.grow())
+        except ort_errors.Fail as error:
+            # For some pools, ONNX Runtime infers another shape than its kernel makes.
+            if "ShapeInferenceError" not in str(error):
+                raise
+    raise RuntimeError(f"seed {seed} gives no graph")
+
+
 if __name__ == "__main__":
     first, count = int(sys.argv[1]), int(sys.argv[2])
     for seed in range(first, first + count):
-        grower = Grower(seed)
-        grower.g.write(Path(sys.argv[3]), grower.grow())
+        write_graph(seed, Path(sys.argv[3]))
