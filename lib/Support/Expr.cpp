@@ -236,6 +236,9 @@ Expr Expr::floorDiv(const Expr &divisor) const {
   if (rest == 0 || (rest.isConstant() && divisor.isConstant()))
     return quotient;
 
+  if (rest == -1)
+    return quotient - 1;
+
   Expr variablePart = rest - rest.constant;
   const Atom *inner = variablePart.getAtom();
   if (inner && inner->getKind() == Atom::FloorDiv)

@@ -21,7 +21,7 @@ using namespace mlir::nn;
 
 static constexpr int64_t kUnbounded = INT64_MAX;
 /// Eliminations that one proof may try; it bounds the cost of a failure.
-static constexpr int kProofBudget = 48;
+static constexpr int kProofBudget = 96;
 
 void Ranges::add(Var var, const Expr &begin, const Expr &end) {
   Expr last = end - 1;
@@ -220,6 +220,13 @@ Expr Ranges::simplifyFloorDiv(const Expr &dividend, const Expr &divisor) const {
   if (isBelow(dividend, divisor))
     return 0;
   if (!divisor.isConstant()) {
+    // The last of a range that is clipped to the divisor, which is positive.
+    Expr end = dividend + 1;
+    if (const Atom *clip = end.getAtom();
+        clip && clip->getKind() == Atom::Min &&
+        llvm::is_contained({clip->getLhs(), clip->getRhs()}, divisor) &&
+        isNonNegative(clip->getLhs() + clip->getRhs() - divisor - 1))
+      return 0;
     // Polynomial division leaves a negative remainder of one whole divisor.
     return isBelow(dividend + divisor, divisor) ? -1
                                                 : dividend.floorDiv(divisor);

@@ -115,8 +115,11 @@ Box Chain::getRegion(const Access &access, ArrayRef<unsigned> cuts) const {
         llvm::map_range(ends, [](const Expr &end) { return end - 1; }));
   };
   Exprs lastPoint = getLast(box.end), lastStep;
-  if (FoldOp fold = access.getFold())
+  bool mayStray = !access.conditions.empty();
+  if (FoldOp fold = access.getFold()) {
     lastStep = getLast(fold.getExtents());
+    mayStray |= !fold.getConditions().empty();
+  }
 
   // Padding is cut off in the access's own bands, before they are merged.
   Banded whole(access);
@@ -128,6 +131,8 @@ Box Chain::getRegion(const Access &access, ArrayRef<unsigned> cuts) const {
                 .substitute(Var::Fold, Exprs(lastStep.size()));
     last =
         last.substitute(Var::Point, lastPoint).substitute(Var::Fold, lastStep);
+    if (!mayStray)
+      continue;
     first = ranges.simplify(Expr::max(first, 0));
     last = ranges.simplify(Expr::min(last + 1, extent)) - 1;
   }
@@ -188,9 +193,9 @@ std::optional<Box> Chain::getNeededBox(StoreOp store) const {
 
   StageOp stage = accesses.front().getStage();
   Box box{Exprs(stage.getBegin()), Exprs(stage.getEnd())};
-  for (auto [index, begin, end] :
-       llvm::zip_equal(Banded(accesses.front()).merge(cuts).indices,
-                       needed.begin, needed.end)) {
+  Banded stored = Banded(accesses.front()).merge(cuts);
+  for (auto [index, extent, begin, end] : llvm::zip_equal(
+           stored.indices, stored.shape, needed.begin, needed.end)) {
     // Outer axes first. Once one has a range, those within it stay whole.
     Expr origin = index.substitute(Var::Point, Exprs(stage.getRank()));
     Expr low = begin - origin, high = end - 1 - origin, rest = index - origin;
@@ -204,18 +209,22 @@ std::optional<Box> Chain::getNeededBox(StoreOp store) const {
       if (!Ranges().isNonNegative(stride - 1 -
                                   rest.substitute(Var::Point, last)))
         break;
-      // Counting in whole rows cancels their length, which may be symbolic.
-      Expr row = 1;
-      for (unsigned inner = stage.getRank(); inner-- > axis;)
-        if (Expr size = *index.getCoefficient(Var::point(inner));
-            low.divideExactly(size) && (high + 1).divideExactly(size) &&
-            stride.divideExactly(size))
-          row = size;
-      Expr rows = stride.floorDiv(row);
-      Expr from = ranges.simplify(low.floorDiv(row).floorDiv(rows));
-      Expr to = ranges.simplify(((high + 1).floorDiv(row) - 1).floorDiv(rows));
-      box.begin[axis] = ranges.simplify(Expr::max(from, 0));
-      box.end[axis] = ranges.simplify(Expr::min(to + 1, box.end[axis]));
+      // Dividing by one axis at a time shows the ranges what each one cancels.
+      Expr from = low, to = high, divided = 1;
+      for (unsigned inner = stage.getRank(); inner-- > axis;) {
+        Expr size = *index.getCoefficient(Var::point(inner));
+        std::optional<Expr> ratio = size.divideExactly(divided);
+        if (!ratio || !stride.divideExactly(size))
+          continue;
+        from = ranges.simplify(from.floorDiv(*ratio));
+        to = ranges.simplify(to.floorDiv(*ratio));
+        divided = size;
+      }
+      // If the axis spans the band, whatever is read lies on it.
+      bool spans = origin == 0 && stride * box.end[axis] == extent;
+      box.begin[axis] = spans ? from : ranges.simplify(Expr::max(from, 0));
+      box.end[axis] =
+          spans ? to + 1 : ranges.simplify(Expr::min(to + 1, box.end[axis]));
       if (from != to)
         break;
       low = low - from * stride;
@@ -293,16 +302,20 @@ static Expr relax(const Expr &expr, Atom::Kind kind) {
 
 std::optional<Expr> Chain::getLargestSpan(const Expr &begin,
                                           const Expr &end) const {
-  Expr largest;
-  if (succeeded(forEachTask(grid, [&](ArrayRef<Expr> task) {
-        largest = Expr::max(largest, (end - begin).substitute(Var::Task, task));
-      })))
-    return largest;
-  // Both ends rise with their operands, so this can only widen the range.
-  largest = relax(end, Atom::Min) - relax(begin, Atom::Max);
-  if (largest.uses(Var::Task))
-    return std::nullopt;
-  return Expr::max(largest, 0);
+  // Both ends rise with their operands, so relaxing can only widen the range.
+  for (Expr span :
+       {end - begin, relax(end, Atom::Min) - relax(begin, Atom::Max)}) {
+    Exprs relevant = grid;
+    for (auto [axis, size] : llvm::enumerate(relevant))
+      if (!span.uses(Var::task(axis)))
+        size = 1;
+    Expr largest;
+    if (succeeded(forEachTask(relevant, [&](ArrayRef<Expr> task) {
+          largest = Expr::max(largest, span.substitute(Var::Task, task));
+        })))
+      return largest;
+  }
+  return std::nullopt;
 }
 
 bool Chain::isPartitioned(const Member &member) const {
@@ -345,11 +358,19 @@ FailureOr<KernelOp> Chain::materialize() {
         ArrayRef(tile.accesses).take_while(std::mem_fn(&Access::isStore)),
         tile.cuts);
     tile.origin = written.begin;
-    for (auto [begin, end] : llvm::zip_equal(written.begin, written.end)) {
+    Banded whole = Banded(tile.accesses.front()).merge(tile.cuts);
+    for (auto [begin, end, extent] :
+         llvm::zip_equal(written.begin, written.end, whole.shape)) {
       std::optional<Expr> span = getLargestSpan(begin, end);
       if (!span)
         return failure();
-      tile.shape.push_back(*span);
+      // Rows keep their padding, which aligns them or spreads them in the
+      // cache.
+      constexpr int64_t kMostPadding = 64;
+      bool isWhole =
+          begin == 0 &&
+          (extent - *span).getConstant().value_or(INT64_MAX) <= kMostPadding;
+      tile.shape.push_back(isWhole ? extent : *span);
     }
   }
 

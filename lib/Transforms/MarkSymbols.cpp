@@ -1,9 +1,7 @@
 //===- MarkSymbols.cpp - Tell cost models what each symbol measures -------===//
 
-#include "nnc/Dialect/Stages.h"
 #include "nnc/Transforms/Passes.h"
-
-#include "mlir/IR/AttrTypeSubElements.h"
+#include "nnc/Transforms/Symbols.h"
 
 namespace mlir::nn {
 #define GEN_PASS_DEF_MARKSYMBOLSPASS
@@ -50,16 +48,7 @@ struct MarkSymbolsPass : nn::impl::MarkSymbolsPassBase<MarkSymbolsPass> {
         return Expr::symbol((role->second + atom.getName()).str());
       });
     };
-    AttrTypeReplacer replacer;
-    replacer.addReplacement([&](Tensor type) {
-      return Tensor::get(Exprs(llvm::map_range(type.getShape(), rename)),
-                         type.getElementType(), type.getLayout());
-    });
-    getOperation().walk([&](Operation *op) {
-      replacer.replaceElementsIn(op, /*replaceAttrs=*/isa<func::FuncOp>(op),
-                                 /*replaceLocs=*/false, /*replaceTypes=*/true);
-      replaceExprs(op, rename);
-    });
+    replaceAllExprs(getOperation(), rename);
   }
 };
 } // namespace

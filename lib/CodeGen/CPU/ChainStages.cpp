@@ -5,7 +5,8 @@
 // halos that neighbouring tasks both compute, and with weights that each task
 // reads again. For each stage, and each way to cut it into tasks, the pass
 // prices the chains that end there; dynamic programming then picks the cheapest
-// division of the whole sequence.
+// division of the whole sequence. Prices are taken on a copy of the model in
+// which every symbol has its likely value.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,6 +15,7 @@
 
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/Chain.h"
+#include "nnc/Transforms/Symbols.h"
 
 namespace mlir::nn::cpu {
 #define GEN_PASS_DEF_CHAINSTAGESPASS
@@ -25,6 +27,7 @@ using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
 static constexpr size_t kLongestChain = 10;
+static constexpr double kWorstOverlap = 2.1;
 /// A chain must leave work for this many threads, if it has that much.
 static constexpr int64_t kFewestTasks = 8;
 /// Cycles to hand a kernel to the threads and wait, and to start a stage.
@@ -35,8 +38,8 @@ namespace {
 /// `axis`, each of which is cut into `parts` at multiples of `unit`.
 struct Cut {
   unsigned axis;
-  Expr period;
-  int64_t unit, parts;
+  Expr period, unit;
+  int64_t parts;
 };
 
 /// The best way found to run a sequence of stages up to some point.
@@ -141,24 +144,23 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
     // Cut at whole rows of an image, whole vectors or whole register tiles.
     Exprs periods = getPeriods(stage, axis);
     Expr period = stage.getEnd()[axis];
-    int64_t unit = isVector                      ? 2 * target.getLanes()
-                   : axis + 2 >= stage.getRank() ? kTileRows
-                                                 : 1;
-    if (periods.size() > 1 && periods.back().isConstant())
-      period = periods.pop_back_val();
-    if (!periods.empty() && periods[0].isConstant()) {
-      if (estimate(periods[0]) * (kFewestTasks - 1) <= estimate(period))
-        unit = estimate(periods[0]);
-      else
-        period = periods[0];
-    }
+    Expr unit = isVector                      ? 2 * target.getLanes()
+                : axis + 2 >= stage.getRank() ? kTileRows
+                                              : 1;
+    // A task that straddled two images would need the whole of both.
+    if (periods.size() > 1 && periods[1].divideExactly(periods[0]))
+      period = periods[1];
+    if (!periods.empty())
+      (estimate(periods[0]) * (kFewestTasks - 1) <= estimate(period) ? unit
+                                                                     : period) =
+          periods[0];
 
-    int64_t units = llvm::divideCeil(estimateLarge(period), unit);
+    int64_t units = estimate(period.ceilDiv(unit));
     int64_t outer = estimate(product(stage.getEnd().take_front(axis + 1))) /
                     std::max<int64_t>(estimate(period), 1);
     for (int64_t parts = period == stage.getEnd()[axis] ? 2 : 1;
          parts < 2 * units; parts *= 2)
-      if (outer * parts <= kMostTasks || !period.isConstant())
+      if (outer * parts <= kMostTasks)
         cuts.push_back({axis, period, unit, std::min(parts, units)});
   }
   return cuts;
@@ -187,31 +189,23 @@ static std::pair<Exprs, Box> applyCut(StageOp stage, const Cut &cut) {
   return {grid, box};
 }
 
-/// The part of a stage that one task computes, even in a large batch.
-static double getShare(Chain::Member member) {
-  return double(estimateLarge(member.box.getVolume())) /
-         estimateLarge(product(member.stage.getEnd()));
+/// How many times the tasks together compute each point of `member`.
+static double getOverlap(Chain::Member member, double tasks) {
+  return estimate(member.box.getVolume()) * tasks /
+         estimate(product(member.stage.getEnd()));
 }
 
-/// Prices each chain that ends with the last of `stages` under `cut`.
-static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
+/// Prices each chain of the likely `stages` that ends with the last, whose
+/// original is `last`, under `cut`.
+static void priceChains(ArrayRef<StageOp> stages, StageOp last, const Cut &cut,
                         MutableArrayRef<Plan> plans, const Target &target) {
   // One task from the middle stands for all.
-  auto [grid, box] = applyCut(stages.back(), cut);
+  auto [grid, box] = applyCut(last, cut);
   Exprs middle;
   for (const Expr &size : grid)
     middle.push_back((estimate(size) - 1) / 2);
   for (Expr &bound : llvm::concat<Expr>(box.begin, box.end))
-    bound = bound.substitute(Var::Task, middle);
-  // If tasks can straddle two rows or images, it does.
-  Exprs periods = getPeriods(stages.back(), cut.axis);
-  for (const Expr &row : llvm::reverse(periods))
-    if (!Expr(cut.unit).divideExactly(row) && row != cut.period) {
-      Expr shift = row - 1 - box.begin[cut.axis];
-      box.begin[cut.axis] += shift;
-      box.end[cut.axis] += shift;
-      break;
-    }
+    bound = estimate(bound.substitute(Var::Task, middle));
   double share = estimate(box.getVolume());
   double tasks = estimate(product(StageOp(stages.back()).getEnd())) / share;
   if (share <= 0)
@@ -227,9 +221,9 @@ static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
     if (length == 2)
       cost.addFirstStage(Chain(stages.back(), {}, box));
     const Chain::Member &member = chain.getMembers().back();
-    double overlap = getShare(member) / getShare(chain.getMembers().front());
-    constexpr double kWorstOverlap = 2.1, kRounding = 1.02;
-    if (overlap > (member.escapes ? kRounding : kWorstOverlap) ||
+    constexpr double kRounding = 1.02;
+    if (getOverlap(member, tasks) >
+            (member.escapes ? kRounding : kWorstOverlap) ||
         (member.escapes && !product(grid).isConstant()))
       return;
     cost.addFirstStage(chain);
@@ -247,11 +241,12 @@ static void priceChains(ArrayRef<StageOp> stages, const Cut &cut,
   }
 }
 
-static void chainStages(ArrayRef<StageOp> stages, const Target &target) {
+static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
+                        const Target &target) {
   SmallVector<Plan> plans(stages.size() + 1);
   plans[0].cycles = 0;
   for (size_t count = 1; count <= stages.size(); ++count) {
-    StageOp last = stages[count - 1];
+    StageOp last = likely[count - 1];
     TaskCost alone(target, 1);
     alone.addFirstStage(
         Chain(last, {}, {Exprs(last.getBegin()), Exprs(last.getEnd())}));
@@ -260,8 +255,9 @@ static void chainStages(ArrayRef<StageOp> stages, const Target &target) {
     plans[count].cycles = plans[count - 1].cycles + kMargin * alone.getTotal();
     if (count > 1 && !isSerial(last) &&
         chooseTaskCount(kLongestChain * alone.getArithmetic()) > 1)
-      for (const Cut &cut : getCuts(last, target))
-        priceChains(stages.take_front(count), cut, plans, target);
+      for (const Cut &cut : getCuts(stages[count - 1], target))
+        priceChains(likely.take_front(count), stages[count - 1], cut, plans,
+                    target);
   }
 
   for (size_t count = stages.size(); count > 0; count -= plans[count].length) {
@@ -270,10 +266,27 @@ static void chainStages(ArrayRef<StageOp> stages, const Target &target) {
     auto [grid, box] = applyCut(stages[count - 1], plans[count].cut);
     Chain chain(stages[count - 1], grid, box);
     if (llvm::all_of(llvm::seq<size_t>(1, plans[count].length), [&](size_t at) {
-          return succeeded(chain.prepend(stages[count - 1 - at]));
+          // What cannot be proved of symbols makes a box larger than priced.
+          return succeeded(chain.prepend(stages[count - 1 - at])) &&
+                 getOverlap(chain.getMembers().back(),
+                            estimate(product(grid))) <= 2 * kWorstOverlap;
         }))
       (void)chain.materialize();
   }
+}
+
+/// The runs of stages with no host op between them.
+static SmallVector<SmallVector<StageOp>> getRuns(func::FuncOp model) {
+  SmallVector<SmallVector<StageOp>> runs(1);
+  model.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto stage = dyn_cast<StageOp>(op))
+      runs.back().push_back(stage);
+    else if (!isa<AllocOp, ConstantOp>(op))
+      runs.emplace_back();
+    return isa<StageOp, KernelOp>(op) ? WalkResult::skip()
+                                      : WalkResult::advance();
+  });
+  return runs;
 }
 
 namespace {
@@ -283,18 +296,11 @@ struct ChainStagesPass : cpu::impl::ChainStagesPassBase<ChainStagesPass> {
     std::optional<Target> target = getTarget(getOperation(), triple, cpu);
     if (!target)
       return signalPassFailure();
-    // Runs of stages with no host op between them.
-    SmallVector<SmallVector<StageOp>> runs(1);
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (auto stage = dyn_cast<StageOp>(op))
-        runs.back().push_back(stage);
-      else if (!isa<AllocOp, ConstantOp>(op))
-        runs.emplace_back();
-      return isa<StageOp, KernelOp>(op) ? WalkResult::skip()
-                                        : WalkResult::advance();
-    });
-    for (ArrayRef<StageOp> run : runs)
-      chainStages(run, *target);
+    OwningOpRef<func::FuncOp> likely = getOperation().clone();
+    replaceAllExprs(*likely, estimateSymbols);
+    for (auto [run, likelyRun] :
+         llvm::zip_equal(getRuns(getOperation()), getRuns(*likely)))
+      chainStages(run, likelyRun, *target);
   }
 };
 } // namespace

@@ -18,7 +18,9 @@ using namespace mlir::nn::cpu;
 /// In cycles. Handing a task to another thread costs about a quarter of this.
 static constexpr double kShortestTask = 6000;
 
-int64_t cpu::estimateLarge(const Expr &extent) {
+/// A symbolic extent is cut into tasks of a fixed size, which is planned as if
+/// every symbol, a batch too, were large.
+static int64_t estimateLarge(const Expr &extent) {
   constexpr int64_t kLargeExtent = 128;
   return extent.evaluate([&](const Atom &atom) -> int64_t {
     return atom.getKind() == Atom::Symbol
@@ -33,23 +35,23 @@ static SmallVector<int64_t> estimateLargeBox(StageOp stage) {
   });
 }
 
-Division Division::get(const Expr &extent, int64_t unit, int64_t parts,
+Division Division::get(const Expr &extent, const Expr &unit, int64_t parts,
                        Var task) {
-  Expr units = extent.ceilDiv(unit);
-  if (!extent.isConstant()) {
+  Expr units = extent.divideExactly(unit).value_or(extent.ceilDiv(unit));
+  auto clip = [&](const Expr &edge) {
+    return units * unit == extent ? edge * unit
+                                  : Expr::min(extent, edge * unit);
+  };
+  if (!units.isConstant()) {
     Expr size =
-        llvm::divideCeil(std::max<int64_t>(estimateLarge(units), 1), parts) *
-        unit;
-    return {extent.ceilDiv(size), size * task,
-            Expr::min(extent, size * task + size)};
+        llvm::divideCeil(std::max<int64_t>(estimateLarge(units), 1), parts);
+    Expr end = size * task + size;
+    return {units.ceilDiv(size), size * task * unit,
+            clip(units * unit == extent ? Expr::min(units, end) : end)};
   }
   // Balanced to within one unit, as is any run of consecutive tasks.
-  auto getEdge = [&](const Expr &at) {
-    return (units * at).floorDiv(parts) * unit;
-  };
-  Expr end = getEdge(Expr(task) + 1);
-  return {parts, getEdge(task),
-          units * unit == extent ? end : Expr::min(extent, end)};
+  auto getEdge = [&](const Expr &at) { return (units * at).floorDiv(parts); };
+  return {parts, getEdge(task) * unit, clip(getEdge(Expr(task) + 1))};
 }
 
 int64_t cpu::chooseTaskCount(double cycles) {

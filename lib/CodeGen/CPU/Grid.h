@@ -7,16 +7,12 @@
 
 namespace mlir::nn::cpu {
 
-/// A symbolic extent is cut into tasks of a fixed size, which is planned as if
-/// every symbol, a batch too, were large.
-int64_t estimateLarge(const Expr &extent);
-
 /// One axis of a grid, and the range that a task takes of a stage's axis.
 struct Division {
   Expr count, begin, end;
 
   /// Cuts [0, extent) into about `parts`, at multiples of `unit`.
-  static Division get(const Expr &extent, int64_t unit, int64_t parts,
+  static Division get(const Expr &extent, const Expr &unit, int64_t parts,
                       Var task);
 };
 
