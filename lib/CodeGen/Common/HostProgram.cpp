@@ -100,6 +100,8 @@ public:
 
 private:
   void bindInputs();
+  /// Sets those symbols of `op` that belong to `section`.
+  void assignSymbols(AssignOp op, Section section);
   LogicalResult placeOutputs(func::ReturnOp terminator);
   FailureOr<Place> getPlace(Value tensor);
   nnc_operand getOperand(Value tensor, const Place &place, uint32_t access);
@@ -155,6 +157,9 @@ LogicalResult Encoder::encodeModel() {
   if (model->hasAttr(kAtLoadAttr))
     program.preparation.block = program.blockCount++;
   bindInputs();
+  // An offset in the arena may use a symbol whose nn.assign comes later.
+  for (AssignOp op : body.getOps<AssignOp>())
+    assignSymbols(op, Section::Prologue);
   if (failed(placeOutputs(cast<func::ReturnOp>(body.getTerminator()))) ||
       failed(encode(body)))
     return failure();
@@ -352,13 +357,23 @@ LogicalResult Encoder::encode(ReadSymbolOp op) {
   return success();
 }
 
-LogicalResult Encoder::encode(AssignOp op) {
-  assembler.assign(op.getSymbols(), op.getValues());
+void Encoder::assignSymbols(AssignOp op, Section section) {
+  Exprs symbols, values;
   for (auto [symbol, value] : llvm::zip(op.getSymbols(), op.getValues()))
+    if (assembler.getSection(symbol) == section) {
+      symbols.push_back(symbol);
+      values.push_back(value);
+    }
+  assembler.assign(symbols, values);
+  for (auto [symbol, value] : llvm::zip(symbols, values))
     if (symbol.getAtom()->getKind() == Atom::Symbol &&
         !(Ranges().isNonNegative(value) &&
           Ranges().isNonNegative(kMaxExtent - value)))
       assembler.checkExtent(symbol, describe(op, "a size"));
+}
+
+LogicalResult Encoder::encode(AssignOp op) {
+  assignSymbols(op, Section::Body);
   return success();
 }
 
