@@ -56,12 +56,17 @@ Value nn::createCombine(OpBuilder &builder, Location loc, Combiner combiner,
                                builder, loc, lhs, rhs);
 }
 
+TypedAttr nn::getIdentity(Combiner combiner, Type scalar) {
+  OpBuilder builder(scalar.getContext());
+  return arith::getIdentityValueAttr(getReductionKind(combiner, scalar), scalar,
+                                     builder, builder.getUnknownLoc());
+}
+
 Value nn::createIdentity(OpBuilder &builder, Location loc, Combiner combiner,
                          Type type) {
   return createSplatOf(
       builder, loc, type,
-      arith::getIdentityValueAttr(getReductionKind(combiner, type),
-                                  getElementTypeOrSelf(type), builder, loc));
+      getIdentity(combiner, getElementTypeOrSelf(type)));
 }
 
 Value nn::createConversion(OpBuilder &builder, Location loc, Value value,

@@ -5,3 +5,7 @@ if(NNC_ENABLE_OPENMP)
   set_source_files_properties(Linker.cpp PROPERTIES
     COMPILE_DEFINITIONS NNC_OPENMP_LIBRARY="${NNC_OPENMP_LIBRARY}")
 endif()
+
+if(NNC_ENABLE_VULKAN)
+  target_link_libraries(NNCDriver PUBLIC NNCCodeGenSPIRV)
+endif()

@@ -181,7 +181,7 @@ llvm::Error Compilation::addVariant(ModuleOp model,
     summary.kernels = program->kernels.size();
     summary.launches = program->launches.size();
   }
-  descriptor.variants.push_back({compiler.getName(), compiler.getFeatures(),
+  descriptor.variants.push_back({compiler.getName(), code->features,
                                  std::move(*program),
                                  std::move(code->kernels)});
   return llvm::Error::success();

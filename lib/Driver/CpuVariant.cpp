@@ -41,9 +41,6 @@ public:
       : target(std::move(target)), options(options) {}
 
   std::string getName() const override { return target.cpu; }
-  std::string getFeatures() const override {
-    return llvm::join(getRequiredFeatures(target), ",");
-  }
   unsigned getAlignment() const override { return 64; }
 
   void buildKernelPipeline(OpPassManager &pm) const override {
@@ -109,6 +106,7 @@ llvm::Expected<KernelCode>
 CpuVariant::compileKernels(ArrayRef<nn::KernelOp> kernels, StringRef stem,
                            const ScratchFolder &scratch) const {
   KernelCode code = {nameKernels(stem, kernels.size())};
+  code.features = llvm::join(getRequiredFeatures(target), ",");
   if (kernels.empty())
     return code;
   code.files.resize(llvm::divideCeil(kernels.size(), kKernelsPerModule));

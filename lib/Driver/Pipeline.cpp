@@ -3,6 +3,7 @@
 #include "Pipeline.h"
 
 #include "nnc/CodeGen/CPU/CodeGen.h"
+#include "nnc/CodeGen/SPIRV/CodeGen.h"
 #include "nnc/Transforms/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
@@ -25,6 +26,12 @@ static void buildVariantPipeline(OpPassManager &pm,
                                  const CompileOptions &options) {
   pm.addPass(nn::createMarkSymbolsPass());
   pm.addPass(nn::createLowerToStagesPass());
+  if (!options.reference)
+    pm.addPass(nn::createFusePass());
+  if (options.precision != Precision::FP32)
+    pm.addPass(nn::createNarrowStoragePass(
+        {options.precision == Precision::BF16,
+         llvm::to_vector(options.keepFp32)}));
   variant.buildKernelPipeline(pm);
   pm.addPass(nn::createPlanMemoryPass(
       {variant.getAlignment(), options.target == TargetKind::CPU}));
@@ -32,15 +39,22 @@ static void buildVariantPipeline(OpPassManager &pm,
 
 llvm::Expected<VariantCompilers>
 nnc::getVariants(const CompileOptions &options) {
-  if (options.target == TargetKind::Vulkan)
-    return llvm::createStringError("this copy of nnc was built without Vulkan");
-  return getCpuVariants(options);
+  if (options.target == TargetKind::CPU)
+    return getCpuVariants(options);
+#ifdef NNC_ENABLE_VULKAN
+  return getVulkanVariants(options);
+#else
+  return llvm::createStringError("this copy of nnc was built without Vulkan");
+#endif
 }
 
 void nnc::registerDialects(DialectRegistry &registry) {
   registry.insert<nn::NNDialect, arith::ArithDialect, func::FuncDialect,
                   math::MathDialect, scf::SCFDialect>();
   nn::cpu::registerDialects(registry);
+#ifdef NNC_ENABLE_VULKAN
+  nn::vulkan::registerDialects(registry);
+#endif
 }
 
 static LogicalResult run(ModuleOp model, const CompileOptions &options,
@@ -69,6 +83,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> vulkan{*this, "vulkan", llvm::cl::desc("Compile for Vulkan")};
   Option<std::string> triple{*this, "triple", llvm::cl::desc("As in nnc")};
   Option<std::string> cpu{*this, "cpu", llvm::cl::desc("As in nnc")};
+  ListOption<std::string> gpu{*this, "gpu", llvm::cl::desc("As in nnc")};
+  Option<bool> fp16{*this, "fp16", llvm::cl::desc("As --precision fp16")};
   Option<unsigned> pack{*this, "pack", llvm::cl::desc("As in nnc")};
   Option<bool> reference{*this, "reference",
                          llvm::cl::desc("Leave out every optimisation")};
@@ -85,6 +101,8 @@ buildWholePipeline(OpPassManager &pm, StringRef text,
   options.target = parsed.vulkan ? TargetKind::Vulkan : TargetKind::CPU;
   options.triple = parsed.triple;
   options.cpus = {parsed.cpu};
+  options.gpus = *parsed.gpu;
+  options.precision = parsed.fp16 ? Precision::FP16 : Precision::FP32;
   options.pack = parsed.pack;
   options.reference = parsed.reference;
   llvm::Expected<VariantCompilers> variants = getVariants(options);
@@ -99,6 +117,9 @@ buildWholePipeline(OpPassManager &pm, StringRef text,
 void nnc::registerPasses() {
   nn::registerTransformsPasses();
   nn::cpu::registerPasses();
+#ifdef NNC_ENABLE_VULKAN
+  nn::vulkan::registerPasses();
+#endif
   registerPassPipeline(
       "nn-pipeline", "From an imported graph to kernels with planned memory",
       buildWholePipeline,

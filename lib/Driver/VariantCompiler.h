@@ -18,6 +18,8 @@ struct KernelCode {
   /// What must be linked with the descriptor: objects for ELF, and otherwise
   /// LLVM bitcode, since lld cannot merge other objects into one.
   std::vector<std::string> files;
+  /// What a device needs to run them, as in `nnc_variant`.
+  std::string features;
 };
 
 /// Compiles a model for one instruction set or one set of GPU features.
@@ -25,13 +27,11 @@ class VariantCompiler {
 public:
   virtual ~VariantCompiler() = default;
 
-  /// The fields of `nnc_variant`.
   virtual std::string getName() const = 0;
-  virtual std::string getFeatures() const = 0;
   /// The multiple of bytes at which buffers and constants start.
   virtual unsigned getAlignment() const = 0;
 
-  /// Adds the passes between `nn-lower-to-stages` and `nn-plan-memory`.
+  /// Adds the passes between fusion and `nn-plan-memory`.
   virtual void buildKernelPipeline(mlir::OpPassManager &pm) const = 0;
 
   /// The names of the symbols and scratch files that this makes start with
@@ -50,6 +50,8 @@ public:
 using VariantCompilers = std::vector<std::unique_ptr<VariantCompiler>>;
 
 llvm::Expected<VariantCompilers> getCpuVariants(const CompileOptions &options);
+llvm::Expected<VariantCompilers>
+getVulkanVariants(const CompileOptions &options);
 
 } // namespace nnc
 

@@ -146,7 +146,7 @@ void AssignLayoutPass::visit(StageOp stage) {
   });
 
   std::optional<Contraction> contraction = Contraction::match(getAnchor(stage));
-  if (!contraction || pack > 1)
+  if (!contraction || !copy || pack > 1)
     return;
   constexpr int64_t kWorthCopying = 4;
   for (const Access &operand : {contraction->lhs, contraction->rhs}) {

@@ -48,7 +48,7 @@ struct Source {
 
 class Fuser {
 public:
-  Fuser(func::FuncOp model, size_t maxBuffers);
+  Fuser(func::FuncOp model, size_t maxBuffers, bool recompute);
   void run();
 
 private:
@@ -72,6 +72,7 @@ private:
 
   func::FuncOp model;
   size_t maxBuffers;
+  bool recompute;
   DenseMap<Operation *, Place> places;
   /// Symbols that have more than one value during a run.
   Exprs reassigned;
@@ -100,6 +101,20 @@ static bool isCheapToRepeat(StageOp stage) {
            return isa<FoldOp, arith::DivFOp>(op) ||
                   isa<math::MathDialect>(op.getDialect());
          });
+}
+
+/// Whether repeating the stage reads no more than its result would take, as in
+/// the subtraction of a row's mean or maximum.
+static bool isShortMap(StageOp stage) {
+  constexpr size_t kLongestMap = 8;
+  int64_t points = estimate(product(stage.getEnd()));
+  auto isLarge = [&](LoadOp load) {
+    Tensor type = load.getBuffer().getType();
+    return !load.getBuffer().getDefiningOp<ConstantOp>() &&
+           estimate(type.getNumElements()) >= points;
+  };
+  return !getAnchor(stage) && countWork(stage) <= kLongestMap &&
+         llvm::count_if(stage.getOps<LoadOp>(), isLarge) <= 1;
 }
 
 static size_t countAtoms(ArrayRef<Expr> exprs) {
@@ -156,8 +171,8 @@ static bool isBijection(StageOp consumer, const Source &source) {
 // Legality
 //===----------------------------------------------------------------------===//
 
-Fuser::Fuser(func::FuncOp model, size_t maxBuffers)
-    : model(model), maxBuffers(maxBuffers) {
+Fuser::Fuser(func::FuncOp model, size_t maxBuffers, bool recompute)
+    : model(model), maxBuffers(maxBuffers), recompute(recompute) {
   Place place{0, 0};
   model.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto assign = dyn_cast<AssignOp>(op))
@@ -385,8 +400,11 @@ bool Fuser::tryRepeat(StageOp consumer, LoadOp load, const Source &source) {
   StageOp producer = source.stage;
   bool readsMemory = !producer.getOps<LoadOp>().empty();
   bool readsOnce = estimateRuns(load) <= estimate(product(producer.getEnd()));
-  if (isView(producer) || !isCheapToRepeat(producer) ||
-      !llvm::hasSingleElement(producer.getOps<StoreOp>()) ||
+  bool isCheap = (isCheapToRepeat(producer) &&
+                  llvm::hasSingleElement(producer.getOps<StoreOp>())) ||
+                 (recompute && readsOnce && isShortMap(producer) &&
+                  !Contraction::match(getAnchor(consumer)));
+  if (isView(producer) || !isCheap ||
       (!readsOnce && (readsMemory || isa<FoldOp>(load->getParentOp()))) ||
       countAtoms(source.point) > kMaxIndexAtoms / 4 ||
       !canRecomputeAt(producer, consumer))
@@ -471,6 +489,8 @@ void Fuser::run() {
 namespace {
 struct FusePass : nn::impl::FusePassBase<FusePass> {
   using Base::Base;
-  void runOnOperation() override { Fuser(getOperation(), maxBuffers).run(); }
+  void runOnOperation() override {
+    Fuser(getOperation(), maxBuffers, recompute).run();
+  }
 };
 } // namespace

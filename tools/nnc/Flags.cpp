@@ -71,6 +71,10 @@ static void readCodeOptions(const Arguments &args, CompileOptions &options) {
   options.triple = args.get(OPT_triple);
   for (StringRef cpu : args.getList(OPT_cpu))
     options.cpus.emplace_back(cpu);
+  for (StringRef gpu : args.getList(OPT_gpu))
+    options.gpus.emplace_back(gpu);
+  if (!options.gpus.empty() && options.target != TargetKind::Vulkan)
+    usageError("--gpu goes with --target vulkan");
   for (StringRef pattern : args.getAll(OPT_keep_fp32))
     options.keepFp32.emplace_back(pattern);
   options.reference = args.has(OPT_reference);

@@ -39,6 +39,8 @@ defm target : Valued<"cpu|vulkan", "Where the model runs (default: cpu)">;
 defm triple : Valued<"TRIPLE", "The platform (default: this machine's)">;
 defm cpu : Valued<"NAME[,NAME...]",
                   "One variant per CPU (default: this machine's)">;
+defm gpu : Valued<"portable|MxNxK/S[,...]",
+                  "One variant per class of GPU (default: as --precision suits)">;
 defm precision : Valued<"fp32|fp16|bf16",
                         "Narrow the inner tensors (default: fp32, none)">;
 defm fp16 : Valued<"packed|storage|arithmetic",

@@ -20,6 +20,7 @@ Value createCombine(OpBuilder &builder, Location loc, Combiner combiner,
                     Value lhs, Value rhs);
 
 /// The value that `combiner` leaves any other unchanged by.
+TypedAttr getIdentity(Combiner combiner, Type scalar);
 Value createIdentity(OpBuilder &builder, Location loc, Combiner combiner,
                      Type type);
 

@@ -42,6 +42,9 @@ struct CompileOptions {
   std::string triple;
   /// One variant each. Empty means this machine's, or the triple's baseline.
   std::vector<std::string> cpus;
+  /// One variant for each class of GPUs, the best first. Empty means those that
+  /// suit the precision.
+  std::vector<std::string> gpus;
 
   Precision precision = Precision::FP32;
   /// Unset means the best form that keeps fp32 accumulators.

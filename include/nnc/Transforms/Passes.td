@@ -86,7 +86,23 @@ def FusePass : NN_Pass<"nn-fuse"> {
   }];
   let options = [
     Option<"maxBuffers", "max-buffers", "unsigned", "24",
-           "The most buffers that two stages may touch and still merge">
+           "The most buffers that two stages may touch and still merge">,
+    Option<"recompute", "recompute", "bool", "false",
+           "Repeat a short map of one tensor in each reader, whatever its ops">
+  ];
+}
+
+def NarrowStoragePass : NN_Pass<"nn-narrow-storage"> {
+  let summary = "Keep inner `f32` tensors and weights in 16 bits";
+  let description = [{
+    Only types change, since loads and stores convert: arithmetic and sums stay
+    `f32`. So do inputs, outputs, statistics, coordinates, small constants, and
+    values that may not fit.
+  }];
+  let options = [
+    Option<"bfloat", "bf16", "bool", "false", "Use `bf16` instead of `f16`">,
+    ListOption<"keep", "keep", "std::string",
+               "Glob patterns of nodes whose tensors stay `f32`">
   ];
 }
 
@@ -95,7 +111,9 @@ def AssignLayoutPass : NN_Pass<"nn-assign-layout"> {
   let options = [
     Option<"lanes", "lanes", "unsigned", "16", "Lanes in a vector">,
     Option<"pack", "pack", "unsigned", "0",
-           "Keep channels in packs of this width instead of last">
+           "Keep channels in packs of this width instead of last">,
+    Option<"copy", "copy", "bool", "true",
+           "Copy a contraction's operand if it is strided and often read">
   ];
 }
 

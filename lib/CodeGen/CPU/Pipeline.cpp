@@ -26,7 +26,6 @@ void cpu::buildKernelPipeline(OpPassManager &pm, const Target &target,
     return;
   }
   std::string triple = target.triple.str();
-  pm.addPass(createFusePass());
   pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
   pm.addPass(createWinogradPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());

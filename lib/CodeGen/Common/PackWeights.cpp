@@ -1,5 +1,7 @@
 //===- PackWeights.cpp - Store constants in the order they are read -------===//
 
+#include "nnc/CodeGen/Common/PackWeights.h"
+
 #include "nnc/CodeGen/Common/Passes.h"
 #include "nnc/CodeGen/Common/Schedule.h"
 #include "nnc/Dialect/Constants.h"
@@ -26,13 +28,12 @@ struct Packing {
 };
 } // namespace
 
-static std::optional<Packing> choosePacking(const Access &load) {
+static std::optional<Packing> choosePacking(const Access &load, Var vectorAxis,
+                                            unsigned width) {
   StageOp stage = load.getStage();
-  Schedule schedule = Schedule::get(stage);
-  std::optional<Var> vectorAxis = schedule.vectorAxis;
-  if (!vectorAxis || !load.lookups.empty() || !load.conditions.empty())
+  if (!load.lookups.empty() || !load.conditions.empty())
     return std::nullopt;
-  std::optional<Expr> stride = getStride(load, *vectorAxis);
+  std::optional<Expr> stride = getStride(load, vectorAxis);
   if (!load.getFold() && (stride == 0 || stride == 1))
     return std::nullopt;
 
@@ -68,16 +69,24 @@ static std::optional<Packing> choosePacking(const Access &load) {
   }
 
   Layout layout;
-  if (auto *found = llvm::find(packing.variables, Expr(*vectorAxis));
+  if (auto *found = llvm::find(packing.variables, Expr(vectorAxis));
       found != packing.variables.end()) {
     layout.packedAxis = found - packing.variables.begin();
-    layout.packWidth = llvm::alignTo(
-        schedule.getTile(*vectorAxis),
-        std::min<uint64_t>(schedule.lanes, llvm::bit_ceil<uint64_t>(
-                                               schedule.getTile(*vectorAxis))));
+    layout.packWidth = width;
   }
   packing.type = Tensor::get(shape, load.getType().getElementType(), layout);
   return packing;
+}
+
+/// The packing for the register tile that the stage's schedule gives.
+static std::optional<Packing> choosePacking(const Access &load) {
+  Schedule schedule = Schedule::get(load.getStage());
+  if (!schedule.vectorAxis)
+    return std::nullopt;
+  uint64_t tile = schedule.getTile(*schedule.vectorAxis);
+  return choosePacking(
+      load, *schedule.vectorAxis,
+      llvm::alignTo(tile, std::min<uint64_t>(schedule.lanes, llvm::bit_ceil(tile))));
 }
 
 /// The packed copy: a constant, or storage that is filled when the model loads.
@@ -100,6 +109,17 @@ static Value createPacked(ConstantOp constant, const Packing &packing) {
   StoreOp::create(b, LoadOp::create(b, constant, packing.source), packed,
                   Expr::vars(Var::Point, packing.type.getRank()));
   return packed;
+}
+
+void nn::packConstant(LoadOp load, Var axis, unsigned width) {
+  auto constant = load.getBuffer().getDefiningOp<ConstantOp>();
+  std::optional<Packing> packing =
+      constant ? choosePacking(*Access::get(load), axis, width) : std::nullopt;
+  if (!packing)
+    return;
+  load.getBufferMutable().assign(createPacked(constant, *packing));
+  load.setIndices(packing->variables);
+  eraseIfUnusedConstant(constant);
 }
 
 static void packUses(ConstantOp constant) {

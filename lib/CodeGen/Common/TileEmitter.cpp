@@ -25,6 +25,10 @@ Value TileEmitter::emitCombine(Combiner combiner, Value accumulator,
   return createCombine(b, b.getLoc(), combiner, accumulator, value);
 }
 
+Value TileEmitter::emitMultiplyAdd(Value lhs, Value rhs, Value sum) {
+  return math::FmaOp::create(b, lhs, rhs, sum);
+}
+
 //===----------------------------------------------------------------------===//
 // Loops over the stage's box
 //===----------------------------------------------------------------------===//
@@ -308,6 +312,16 @@ void TileEmitter::emitStoreOp(StoreOp store, const Point &point) {
             createConversion(b, b.getLoc(), value, point.lanes.getType(type)));
 }
 
+Value TileEmitter::emitScalar(TypedAttr value) {
+  Type type = getRegisterType(value.getType());
+  if (type == value.getType())
+    return emitter.emitConstant(value);
+  if (auto number = dyn_cast<FloatAttr>(value))
+    return emitter.emitConstant(b.getFloatAttr(type, number.getValueAsDouble()));
+  return emitter.emitConstant(
+      b.getIntegerAttr(type, cast<IntegerAttr>(value).getInt()));
+}
+
 void TileEmitter::emitOp(Operation *op, Point &point) {
   auto emitArithmetic = [&] {
     Values operands(llvm::map_range(op->getOperands(), [&](Value operand) {
@@ -333,16 +347,11 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
       .Case([&](LoadOp load) { define(emitLoadOp(load, point)); })
       .Case([&](StoreOp store) { emitStoreOp(store, point); })
       .Case([&](IndexOp index) {
-        define(emitter.emit(
+        define(emitIndex(
             emitter.getRanges().simplify(locate(index.getValue(), point))));
       })
       .Case([&](arith::ConstantOp constant) {
-        TypedAttr value = constant.getValue();
-        if (Type type = getRegisterType(value.getType());
-            type != value.getType())
-          value =
-              b.getFloatAttr(type, cast<FloatAttr>(value).getValueAsDouble());
-        define(emitter.emitConstant(value));
+        define(emitScalar(constant.getValue()));
       })
       .Case([&](AssertOp check) {
         Value holds = point.values.at(check.getCondition());
@@ -350,7 +359,7 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
             b, holds, createScalar(b, b.getLoc(), holds.getType(), -1));
         if (Value mask = isa<VectorType>(holds.getType())
                              ? emitter.emitMask(point.lanes, point.guards)
-                             : nullptr)
+                             : emitter.emitConditions(Exprs(llvm::make_filter_range(point.guards, [&](const Expr &guard) { return !emitter.isVector(guard); }))))
           failed = arith::AndIOp::create(b, failed, mask);
         emitFault(failed, check.getFault());
       })

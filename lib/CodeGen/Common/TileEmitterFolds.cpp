@@ -62,8 +62,8 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
   if (across)
     state.copies = llvm::divideCeil(schedule.foldTile.back(), schedule.lanes);
 
-  Type type = getRegisterType(fold.getResult().getType());
-  Value identity = createIdentity(b, b.getLoc(), fold.getCombiner(), type);
+  Value identity =
+      emitScalar(getIdentity(fold.getCombiner(), fold.getResult().getType()));
   Values values;
   for (const Point &point : points) {
     state.points.insert(state.points.end(), state.copies, point);
@@ -249,7 +249,7 @@ Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
     };
     if (fuses) {
       Value lhs = get(product.getLhs()), rhs = get(product.getRhs());
-      results.push_back(math::FmaOp::create(b, lhs, rhs, accumulator));
+      results.push_back(emitMultiplyAdd(lhs, rhs, accumulator));
     } else {
       results.push_back(emitCombine(fold.getCombiner(), accumulator,
                                     get(fold.getYieldedValue())));

@@ -2,6 +2,7 @@
 
 #include "Simplify.h"
 
+#include "nnc/Dialect/Scalars.h"
 #include "nnc/Support/Ranges.h"
 
 #include "mlir/IR/Matchers.h"
@@ -209,8 +210,63 @@ static LogicalResult foldZeroPad(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// The constant that `op` multiplies its only input by, if that is all it does.
+static std::optional<double> getUniformScale(ElementwiseOp op) {
+  auto product =
+      op.getBody()->back().getOperand(0).getDefiningOp<arith::MulFOp>();
+  if (!product || op.getInputs().size() != 1)
+    return std::nullopt;
+  FloatAttr scale;
+  for (unsigned side : {0, 1})
+    if (isa<BlockArgument>(product.getOperand(side)) &&
+        matchPattern(product.getOperand(1 - side), m_Constant(&scale)))
+      return scale.getValueAsDouble();
+  return std::nullopt;
+}
+
+/// Whether `value` is a view or a map of a constant.
+static bool isWeights(Value value) {
+  Operation *op = value.getDefiningOp();
+  while (op && op->getNumOperands() && (isView(op) || isa<ElementwiseOp>(op)))
+    op = op->getOperand(0).getDefiningOp();
+  return isa_and_present<ConstantOp>(op);
+}
+
+/// Scales a product instead of its factor. That is free in an epilogue, and
+/// leaves the queries and keys of an attention as views.
+static LogicalResult sinkScale(MatMulOp op, PatternRewriter &rewriter) {
+  // A scale far from one may be what keeps the sum in range.
+  constexpr int kLargestExponent = 10;
+  if (!op.getType().getElementType().isF32())
+    return failure();
+  for (Value factor : op->getOperands()) {
+    while (factor.hasOneUse() &&
+           isa_and_present<ReshapeOp, TransposeOp, BroadcastOp>(
+               factor.getDefiningOp()))
+      factor = factor.getDefiningOp()->getOperand(0);
+    auto scaling = factor.getDefiningOp<ElementwiseOp>();
+    std::optional<double> scale =
+        scaling && factor.hasOneUse() ? getUniformScale(scaling) : std::nullopt;
+    if (!scale || isWeights(factor) ||
+        !(std::abs(std::logb(*scale)) <= kLargestExponent))
+      continue;
+    rewriter.setInsertionPointAfter(op);
+    auto scaled = ElementwiseOp::create(
+        rewriter, scaling.getLoc(), op.getType(), op.getResult(),
+        [&](OpBuilder &b, Location loc, ValueRange scalars) -> Value {
+          return arith::MulFOp::create(
+              b, loc, scalars[0], createScalar(b, loc, b.getF32Type(), *scale));
+        });
+    rewriter.replaceAllUsesExcept(op, scaled, scaled);
+    rewriter.replaceOp(scaling, scaling.getInputs());
+    return success();
+  }
+  return failure();
+}
+
 void nn::populateContractionPatterns(RewritePatternSet &patterns) {
   patterns.add(foldChannelAffine);
+  patterns.add(sinkScale);
   patterns.add(foldZeroPad<ConvOp>);
   patterns.add(foldZeroPad<PoolOp>);
 }

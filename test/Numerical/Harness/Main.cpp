@@ -92,6 +92,12 @@ static Axis axes[] = {
        if (value == "vulkan")
          to.options.target = TargetKind::Vulkan;
      }},
+    {"gpu",
+     {"usual"},
+     [](Configuration &to, StringRef value) {
+       if (value != "usual")
+         to.options.gpus = {value.str()};
+     }},
     {"precision",
      {"fp32"},
      [](Configuration &to, StringRef value) {

@@ -17,7 +17,7 @@ class OpPassManager;
 
 namespace mlir::nn::cpu {
 
-/// Adds the passes, on the model's function, that follow `nn-lower-to-stages`
+/// Adds the passes, on the model's function, that follow fusion
 /// and precede `nn-plan-memory`. `pack` forces a channel packing unless it is
 /// 0; `reference` leaves every stage as it is, scalar and unfused.
 void buildKernelPipeline(OpPassManager &pm, const Target &target, unsigned pack,

@@ -70,11 +70,14 @@ protected:
   /// By default, 16-bit floats are held as `f32`.
   virtual Type getRegisterType(Type scalar) const;
   virtual Value emitCombine(Combiner combiner, Value accumulator, Value value);
+  virtual Value emitMultiplyAdd(Value lhs, Value rhs, Value sum);
+  /// The value of an `nn.index`.
+  virtual Value emitIndex(const Expr &expr) { return emitter.emit(expr); }
   /// Called before the ops of `block` are emitted for `points`.
   virtual void beginBlock(Block &block, ArrayRef<Point *> points) {}
 
   /// `access` at `point`; none if its conditions fail there.
-  std::optional<MemoryAccess> resolve(const Access &access, const Point &point);
+  virtual std::optional<MemoryAccess> resolve(const Access &access, const Point &point);
   /// Emits an op without regions at `point`, if its value is not yet known.
   void emitOp(Operation *op, Point &point);
   Expr locate(const Expr &expr, const Point &point) const;
@@ -91,6 +94,7 @@ private:
 
   void emitAxis(StageOp stage, const Schedule &schedule,
                 SmallVectorImpl<Span> &spans);
+  Value emitScalar(TypedAttr value);
   Value emitLoadOp(LoadOp load, const Point &point);
   void emitStoreOp(StoreOp store, const Point &point);
   void emitRegionOp(Operation *op, Point &point);

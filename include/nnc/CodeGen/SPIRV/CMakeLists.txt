@@ -1,0 +1,1 @@
+nnc_tablegen(SPIRVPasses.td "SPIRVPasses.h.inc -gen-pass-decls -name SPIRV")

@@ -1,0 +1,3 @@
+if(NNC_ENABLE_VULKAN)
+  nnc_add_library(NNCCodeGenSPIRV NNCCodeGenCommon SPIRV-Tools-opt)
+endif()

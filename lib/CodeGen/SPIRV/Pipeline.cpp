@@ -1,0 +1,38 @@
+//===- Pipeline.cpp - The order of the passes for a GPU -------------------===//
+
+#include "Passes.h"
+
+#include "nnc/Transforms/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+
+std::optional<vulkan::Target> vulkan::getTarget(Operation *op, StringRef name) {
+  llvm::Expected<Target> target = Target::get(name);
+  if (target)
+    return std::move(*target);
+  op->emitError(llvm::toString(target.takeError()));
+  return std::nullopt;
+}
+
+void vulkan::buildKernelPipeline(OpPassManager &pm, const Target &target,
+                                 unsigned pack, bool reference) {
+  if (!reference) {
+    // Arithmetic is cheaper than workgroup memory and barriers.
+    FusePassOptions fusion;
+    fusion.recompute = true;
+    pm.addPass(createFusePass(fusion));
+    constexpr unsigned kLanes = 8;
+    pm.addPass(createAssignLayoutPass({kLanes, pack, /*copy=*/false}));
+    if (pack == 0)
+      pm.addPass(createPadRowsPass());
+    pm.addPass(createCoalesceAxesPass());
+    pm.addPass(createChainRowsPass({target.name}));
+  }
+  pm.addPass(createFormKernelsPass());
+  pm.addPass(createSchedulePass({target.name, reference}));
+}
+
+void vulkan::registerPasses() { registerSPIRVPasses(); }

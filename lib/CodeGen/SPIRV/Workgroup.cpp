@@ -1,0 +1,46 @@
+//===- Workgroup.cpp - How a kernel is divided among invocations ----------===//
+
+#include "Workgroup.h"
+
+#include "nnc/Dialect/Stages.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+
+static constexpr StringLiteral kInvocationsAttr = "nn.invocations";
+static constexpr StringLiteral kBoxAttr = "nn.box";
+
+int64_t vulkan::getInvocations(KernelOp kernel) {
+  auto invocations = kernel->getAttrOfType<IntegerAttr>(kInvocationsAttr);
+  return invocations ? invocations.getInt() : 1;
+}
+
+void vulkan::setInvocations(KernelOp kernel, int64_t invocations) {
+  kernel->setAttr(kInvocationsAttr,
+                  Builder(kernel).getI64IntegerAttr(invocations));
+}
+
+Exprs vulkan::getBox(StageOp stage) {
+  auto box = stage->getAttrOfType<ExprArrayAttr>(kBoxAttr);
+  return box ? Exprs(box.getValue()) : getExtents(stage);
+}
+
+void vulkan::setBox(StageOp stage, ArrayRef<Expr> sizes) {
+  stage->setAttr(kBoxAttr, ExprArrayAttr::get(stage.getContext(), sizes));
+}
+
+void vulkan::cutIntoBoxes(StageOp stage, ArrayRef<Expr> sizes) {
+  Exprs grid, begin(stage.getBegin()), end(stage.getEnd());
+  for (auto [first, limit, size] : llvm::zip_equal(begin, end, sizes)) {
+    if (size == limit)
+      continue;
+    first = size * Var::task(grid.size());
+    grid.push_back(limit.ceilDiv(size));
+    limit = limit.divideExactly(size) ? first + size
+                                      : Expr::min(first + size, limit);
+  }
+  stage.setBegin(begin);
+  stage.setEnd(end);
+  setBox(stage, sizes);
+  cast<KernelOp>(stage->getParentOp()).setGrid(grid);
+}

@@ -1,0 +1,35 @@
+//===- Workgroup.h - How a kernel is divided among invocations --*- C++ -*-===//
+
+#ifndef NNC_LIB_CODEGEN_SPIRV_WORKGROUP_H
+#define NNC_LIB_CODEGEN_SPIRV_WORKGROUP_H
+
+#include "nnc/Dialect/NN.h"
+
+namespace mlir::nn::vulkan {
+
+/// The most that an invocation moves in one access.
+constexpr int64_t kChunkBytes = 16;
+constexpr int64_t kWordBytes = 4;
+
+inline int64_t getChunkElements(Tensor type) {
+  return kChunkBytes / type.getElementBytes();
+}
+
+/// The size of a kernel's workgroup, kept as `nn.invocations`.
+int64_t getInvocations(KernelOp kernel);
+void setInvocations(KernelOp kernel, int64_t invocations);
+
+/// The extents of the stage's box in any task but the last along an axis, kept
+/// as `nn.box`. Invocations take the register tiles of the box in row-major
+/// order.
+Exprs getBox(StageOp stage);
+void setBox(StageOp stage, ArrayRef<Expr> sizes);
+
+/// Gives the stage, which must start at zero, a box of `sizes` in each task.
+/// Axis n is cut by the next task variable, from `t0` on, unless `sizes[n]` is
+/// its extent. Sets the kernel's grid.
+void cutIntoBoxes(StageOp stage, ArrayRef<Expr> sizes);
+
+} // namespace mlir::nn::vulkan
+
+#endif // NNC_LIB_CODEGEN_SPIRV_WORKGROUP_H
