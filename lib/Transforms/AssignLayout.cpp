@@ -146,7 +146,14 @@ void AssignLayoutPass::visit(StageOp stage) {
   });
 
   std::optional<Contraction> contraction = Contraction::match(getAnchor(stage));
-  if (!contraction || !copy || pack > 1)
+  if (!contraction)
+    return;
+  // A broadcast operand is read along the fold's last axis, if that is long.
+  if (ArrayRef<Expr> steps = getAnchor(stage).getExtents();
+      !steps.empty() && estimate(steps.back()) >= lanes)
+    for (const Access &operand : {contraction->lhs, contraction->rhs})
+      settle(operand, Var::fold(steps.size() - 1));
+  if (!copy || pack > 1)
     return;
   constexpr int64_t kWorthCopying = 4;
   for (const Access &operand : {contraction->lhs, contraction->rhs}) {

@@ -141,6 +141,22 @@ static bool canLinearize(StageOp stage, Exprs exprs, int64_t minDivisor) {
   return llvm::all_of(exprs, isAffine);
 }
 
+/// Whether the consumer cuts an axis of the producer into runs too short for a
+/// vector, as a pixel shuffle does with the channels.
+static bool scattersAnAxis(StageOp consumer, const Source &source) {
+  constexpr int64_t kLongestScattered = 4;
+  Exprs point = source.point;
+  AxisChange axes(Var::Point, consumer.getEnd());
+  axes.splitAtDivisions(point, 2);
+  for (const Expr &index : point)
+    for (auto [axis, extent] : llvm::enumerate(axes.end))
+      if (index.getTerms().size() > 1 &&
+          index.getCoefficient(Var::point(axis)) == 1 &&
+          extent.getConstant().value_or(INT64_MAX) <= kLongestScattered)
+        return true;
+  return false;
+}
+
 /// Whether `source.point` visits each point of the producer exactly once.
 static bool isBijection(StageOp consumer, const Source &source) {
   StageOp producer = source.stage;
@@ -331,6 +347,17 @@ void Fuser::inlineViews(StageOp consumer) {
   simplifyStage(consumer);
 }
 
+/// Whether `load` reads the element that `store` writes at `point`.
+static bool readsBack(LoadOp load, StoreOp store, ArrayRef<Expr> point) {
+  Ranges ranges = getRanges(load->getParentOp());
+  return load.getConditions().empty() && store.getConditions().empty() &&
+         llvm::equal(store.getIndices(), load.getIndices(),
+                     [&](const Expr &stored, const Expr &loaded) {
+                       return ranges.simplify(stored.substitute(
+                                  Var::Point, point)) == loaded;
+                     });
+}
+
 bool Fuser::tryMerge(StageOp consumer, LoadOp load, const Source &source) {
   StageOp producer = source.stage;
   Place from = getPlace(producer), to = getPlace(consumer);
@@ -341,7 +368,8 @@ bool Fuser::tryMerge(StageOp consumer, LoadOp load, const Source &source) {
        getAnchor(consumer).getConditions().size()))
     return false;
   if (getAnchor(producer) &&
-      (getAnchor(consumer) || !canLinearize(consumer, source.point, 2)))
+      (getAnchor(consumer) || !canLinearize(consumer, source.point, 2) ||
+       scattersAnAxis(consumer, source)))
     return false;
 
   // Every load of the producer's results must be at this one point.
@@ -358,10 +386,8 @@ bool Fuser::tryMerge(StageOp consumer, LoadOp load, const Source &source) {
         continue;
       }
       auto other = dyn_cast<LoadOp>(user);
-      std::optional<Source> same = other ? findSource(other) : std::nullopt;
-      if (!same || same->point != source.point ||
-          other->getBlock() != load->getBlock() ||
-          !other.getConditions().empty())
+      if (!other || other->getBlock() != load->getBlock() ||
+          (other != load && !readsBack(other, store, source.point)))
         return false;
       loads.emplace_back(other, store);
     }

@@ -103,3 +103,23 @@ func.func @groups(%x: !x, %w: !w) -> !y {
   %y = nn.conv %x, %w groups 2 strides [1] dilations [1] pads [0] : (!x, !w) -> !y
   return %y : !y
 }
+
+// -----
+
+!x = !nn.tensor<[1, 32, 8] f32>
+!w = !nn.tensor<[32, 32, 1] f32>
+!phases = !nn.tensor<[16, 2, 8] f32>
+!y = !nn.tensor<[16, 8, 2] f32>
+
+// Inside the pixel shuffle, the anchor would have two channels in a row.
+// CHECK-LABEL: func @pixel_shuffle
+// CHECK:       nn.stage [32, 8]
+// CHECK-NEXT:    nn.fold
+// CHECK:       nn.stage [16, 8, 2]
+// CHECK-NEXT:    nn.load
+func.func @pixel_shuffle(%x: !x, %w: !w) -> !y {
+  %c = nn.conv %x, %w groups 1 strides [1] dilations [1] pads [0] : (!x, !w) -> !x
+  %p = nn.reshape %c : !x -> !phases
+  %y = nn.transpose %p [0, 2, 1] : !phases -> !y
+  return %y : !y
+}
