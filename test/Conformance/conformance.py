@@ -53,25 +53,30 @@ def find_cases():
             yield Case(name, path.parent, {node.op_type for node in nodes})
 
 
-def open_dimensions(case, scratch):
-    """Rewrites the case so that no axis of its first input has a fixed extent."""
-    model = onnx.load(case.folder / "model.onnx")
-    for value in model.graph.input[:1]:
-        for dimension in value.type.tensor_type.shape.dim:
-            dimension.Clear()
-    folder = scratch / case.name
+def rewrite(case, model, folder):
+    """The same data with another model."""
     folder.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
     for data in case.folder.glob("test_data_set_*"):
         (folder / data.name).symlink_to(data)
-    case.folder = folder
+    return Case(case.name, folder, case.operators)
+
+
+def open_dimensions(case, scratch):
+    """Leaves no axis of the first input, nor of an input of its shape, a fixed extent."""
+    model = onnx.load(case.folder / "model.onnx")
+    shapes = [value.type.tensor_type.shape for value in model.graph.input]
+    for shape in [shape for shape in shapes if shape == shapes[0]]:
+        for dimension in shape.dim:
+            dimension.Clear()
+    return rewrite(case, model, scratch / case.name)
 
 
 def run_batch(cases, flags):
     """A case that ends the process has crashed, and the rest start again."""
     while cases:
         command = ["nnc", "test", *flags, *(case.folder for case in cases)]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        result = subprocess.run(command, capture_output=True, errors="replace", check=False)
         if result.returncode == 2:
             sys.exit(result.stderr)
         lines = re.findall(r"^(PASS|REFUSED|WRONG) (.*)", result.stdout, re.MULTILINE)
@@ -104,8 +109,7 @@ def main():
     cases = [case for case in find_cases() if re.search(args.match, case.name)][:: args.every]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
         if args.symbolic:
-            for case in cases:
-                open_dimensions(case, Path(scratch))
+            cases = [open_dimensions(case, Path(scratch)) for case in cases]
         batches = [cases[start : start + BATCH] for start in range(0, len(cases), BATCH)]
         list(pool.map(lambda batch: run_batch(batch, args.flags), batches))
 

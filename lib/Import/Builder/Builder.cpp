@@ -9,13 +9,22 @@
 
 namespace nnc::importer {
 
+/// In an extent, and in the product of a shape.
+static constexpr int64_t kMaxTerms = 4096;
+
 Tensor Builder::getTensor(ArrayRef<Expr> shape, Type element) {
   if (shape.size() > kMaxRank)
     refuse("a tensor of rank {0} passes the limit of {1}", shape.size(),
            kMaxRank);
   Tensor type = Tensor::get(shape, element);
-  Expr bytes = type.getElementBytes();
+  Expr bytes = type.getElementBytes(), terms = 1;
   for (const Expr &extent : shape) {
+    terms *= extent.getTerms().size() +
+             (extent.getConstantTerm() != 0 || extent.isConstant());
+    if (terms.getConstantTerm() > kMaxTerms || countAtoms(extent) > kMaxTerms)
+      refuse("the expressions of a shape pass the limit of {0} terms; fix some "
+             "dimensions with --shape or --dim",
+             kMaxTerms);
     int64_t value = extent.getConstant().value_or(1);
     if (value < 0)
       fail("the shape {0} has a negative extent", formatShape(shape));

@@ -186,20 +186,26 @@ Expr Builder::choose(const Expr &condition, const Expr &lhs,
 // Broadcasting
 //===----------------------------------------------------------------------===//
 
+/// Whether `extent` is that of the first `count` rows of a table, as of
+/// positions. It is 1 only if `count` is, so the two must simply be equal.
+static bool isPrefix(const Expr &extent, const Expr &count) {
+  return extent.getAtom() && extent.getAtom()->getKind() == Atom::Min &&
+         llvm::any_of(
+             std::array{extent.getAtom()->getLhs(), extent.getAtom()->getRhs()},
+             [&](const Expr &rows) {
+               return rows.getConstant().value_or(0) > 1 &&
+                      extent == Expr::min(count, rows);
+             });
+}
+
 bool Builder::cannotStretch(const Expr &extent, const Expr &other) const {
   if (extent.isConstant())
     return extent != 1;
   int64_t common = extent.getConstantTerm();
   for (const Term &term : extent.getTerms())
     common = std::gcd(common, term.coefficient);
-  // The first `other` rows of a table, as of positions.
-  const Atom *atom = extent.getAtom();
-  auto isPrefix = [&](const Expr &limit, const Expr &count) {
-    return holds(limit - 2) && count == other;
-  };
-  return common > 1 || holds(extent - 2) || areEqual(extent, other) ||
-         (atom && atom->getKind() == Atom::Min &&
-          isPrefix(atom->getLhs(), atom->getRhs()));
+  return common > 1 || isPrefix(extent, other) || isPrefix(other, extent) ||
+         holds(extent - 2) || areEqual(extent, other);
 }
 
 /// Array::broadcastTo checks that each side fits the result.
@@ -211,14 +217,8 @@ Expr Builder::broadcastExtents(const Expr &lhs, const Expr &rhs) {
   bool lhsStays = cannotStretch(lhs, rhs), rhsStays = cannotStretch(rhs, lhs);
   if (lhsStays && rhsStays)
     return getSimpler(lhs, rhs);
-  // Where a prefix is 1 the whole is too, so the two are simply equal.
-  if (lhsStays || rhsStays) {
-    const Expr &stays = lhsStays ? lhs : rhs, &other = lhsStays ? rhs : lhs;
-    const Atom *atom = stays.getAtom();
-    bool isPrefix =
-        atom && atom->getKind() == Atom::Min && atom->getRhs() == other;
-    return isPrefix ? other : stays;
-  }
+  if (lhsStays || rhsStays)
+    return lhsStays ? lhs : rhs;
   for (const Broadcast &earlier : llvm::reverse(broadcasts)) {
     std::array<Expr, 3> related{earlier.lhs, earlier.rhs, earlier.result};
     if (llvm::is_contained(related, lhs) && llvm::is_contained(related, rhs))

@@ -16,7 +16,7 @@ using OpsetList = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
 class ModelFile {
 public:
   ModelFile(ModelBuilder &builder, const onnx::ModelProto &model,
-            StringRef folder);
+            StringRef path);
 
   /// The first call moves the elements out of `proto`.
   Array getConstant(const onnx::TensorProto &proto);
@@ -36,7 +36,7 @@ public:
   size_t numImportedNodes = 0;
 
 private:
-  std::string folder;
+  std::string path;
   DenseMap<StringRef, const onnx::TypeProto *> declaredTypes;
   std::map<std::array<StringRef, 3>, const onnx::FunctionProto *> functions;
   DenseMap<const onnx::TensorProto *, Array> constants;

@@ -18,8 +18,8 @@ std::string getOperatorName(const onnx::NodeProto &node) {
 }
 
 ModelFile::ModelFile(ModelBuilder &builder, const onnx::ModelProto &model,
-                     StringRef folder)
-    : builder(builder), model(model), folder(folder) {
+                     StringRef path)
+    : builder(builder), model(model), path(path) {
   for (const onnx::FunctionProto &function : model.functions())
     functions[{normalizeDomain(function.domain()), function.name(),
                function.overload()}] = &function;
@@ -48,7 +48,7 @@ Array ModelFile::getConstant(const onnx::TensorProto &proto) {
   try {
     // The reader owns the model, and nothing else looks at these elements.
     return constants[&proto] = takeTensor(
-               builder, const_cast<onnx::TensorProto &>(proto), folder);
+               builder, const_cast<onnx::TensorProto &>(proto), path);
   } catch (const ImportError &error) {
     // Not Invalid: no branch can avoid a damaged file.
     refuse("tensor '{0}': {1}", proto.name(), error.message);

@@ -6,8 +6,6 @@
 #include "nnc/Import/Import.h"
 #include "nnc/Support/Suggest.h"
 
-#include "llvm/Support/Path.h"
-
 #include <onnx/defs/parser.h>
 
 namespace nnc::importer {
@@ -94,8 +92,7 @@ static SmallVector<StringRef> chooseOutputs(const onnx::GraphProto &graph,
 static void readModel(ModelBuilder &b, StringRef path) {
   onnx::ModelProto model;
   parseFile(path, model);
-  StringRef folder = llvm::sys::path::parent_path(path);
-  ModelFile file(b, model, folder.empty() ? "." : folder);
+  ModelFile file(b, model, path);
 
   const onnx::GraphProto &graph = model.graph();
   SmallVector<StringRef> outputs = chooseOutputs(graph, b.options);
@@ -108,6 +105,12 @@ static void readModel(ModelBuilder &b, StringRef path) {
        llvm::zip_equal(outputs, scope.importNodes(nodes, outputs))) {
     if (!result.tensor)
       refuse("output '{0}': only tensors are supported", name);
+    const onnx::TypeProto *type = file.findDeclaredType(name);
+    int32_t declared = type ? type->tensor_type().elem_type() : 0;
+    if (b.options.outputs.empty() && declared != 0 &&
+        declared != getOnnxType(result.tensor.element()))
+      fail("output '{0}' is declared as {1}, but is {2}", name,
+           getTypeName(declared), result.tensor);
     b.addOutput(name, result.tensor);
   }
 }

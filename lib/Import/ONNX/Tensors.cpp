@@ -84,33 +84,38 @@ static AsmResourceBlob adopt(StringRef bytes, Owner owner) {
       data, kAlignment, [owner = std::move(owner)](void *, size_t, size_t) {});
 }
 
-static std::string resolveWithin(StringRef folder, StringRef location) {
-  namespace path = llvm::sys::path;
-  SmallString<256> joined(folder), normal(location), root, resolved;
-  path::remove_dots(normal, /*remove_dot_dot=*/true);
-  const char *outside = "the weight file '{0}' is outside the model's folder";
-  check(!normal.empty() && !location.contains('\0'), "names no weight file");
-  check(!path::is_absolute(normal) && *path::begin(normal) != "..", outside,
-        location);
-  path::append(joined, normal);
-  std::error_code error = llvm::sys::fs::real_path(joined, resolved);
-  if (!error)
-    error = llvm::sys::fs::real_path(folder, root);
-  check(!error, "cannot open the weight file '{0}': {1}", joined,
+static std::string getRealPath(const Twine &path) {
+  SmallString<256> real;
+  std::error_code error = llvm::sys::fs::real_path(path, real);
+  check(!error, "cannot open the weight file '{0}': {1}", path.str(),
         error.message());
-  check(
-      std::mismatch(path::begin(root), path::end(root), path::begin(resolved),
-                    path::end(resolved))
-              .first == path::end(root),
-      "the weight file '{0}' links to '{1}', outside the model's folder; copy "
-      "it into the folder",
-      location, resolved);
+  return real.str().str();
+}
+
+static std::string findWeightFile(StringRef modelPath, StringRef location) {
+  namespace path = llvm::sys::path;
+  SmallString<256> joined(path::parent_path(modelPath)), normal(location);
+  path::remove_dots(normal, /*remove_dot_dot=*/true);
+  check(!normal.empty() && !location.contains('\0'), "names no weight file");
+  check(!path::is_absolute(normal) && *path::begin(normal) != "..",
+        "the weight file '{0}' is outside the model's folder", location);
+  std::string folder = getRealPath(joined.empty() ? "." : joined.str());
+  path::append(joined, normal);
+  std::string real = getRealPath(joined);
+  // Download caches link a model and its weights into one other folder.
+  check(std::mismatch(path::begin(folder), path::end(folder), path::begin(real),
+                      path::end(real))
+                    .first == path::end(folder) ||
+            path::parent_path(real) ==
+                path::parent_path(getRealPath(modelPath)),
+        "the weight file '{0}' links to '{1}', outside the model's folder",
+        location, real);
   return joined.str().str();
 }
 
 static AsmResourceBlob readExternal(ModelBuilder &b,
                                     const onnx::TensorProto &proto,
-                                    StringRef folder, uint64_t bytes) {
+                                    StringRef modelPath, uint64_t bytes) {
   StringRef location;
   uint64_t offset = 0, length = bytes;
   for (const onnx::StringStringEntryProto &entry : proto.external_data()) {
@@ -122,7 +127,7 @@ static AsmResourceBlob readExternal(ModelBuilder &b,
             "'{0}' is not a valid {1}", entry.value(), entry.key());
   }
   checkSize(proto, length);
-  std::string path = resolveWithin(folder, location);
+  std::string path = findWeightFile(modelPath, location);
   llvm::sys::fs::file_status status;
   check(!llvm::sys::fs::status(path, status) && is_regular_file(status),
         "the weight file '{0}' is not a regular file", path);
@@ -139,14 +144,15 @@ static AsmResourceBlob readExternal(ModelBuilder &b,
   return adopt(contents, std::move(*buffer));
 }
 
-Array takeTensor(ModelBuilder &b, onnx::TensorProto &proto, StringRef folder) {
+Array takeTensor(ModelBuilder &b, onnx::TensorProto &proto,
+                 StringRef modelPath) {
   Tensor type =
       b.getTensor(Exprs(proto.dims().begin(), proto.dims().end()),
                   getElementType(b.getContext(), getDType(proto.data_type())));
   if (proto.data_location() == onnx::TensorProto::EXTERNAL)
-    return b.constant(
-        type,
-        readExternal(b, proto, folder, *type.getStorageBytes().getConstant()));
+    return b.constant(type,
+                      readExternal(b, proto, modelPath,
+                                   *type.getStorageBytes().getConstant()));
   auto bytes = std::make_unique<std::string>(takeBytes(proto));
   StringRef contents = *bytes;
   return b.constant(type, adopt(contents, std::move(bytes)));

@@ -18,8 +18,9 @@ int32_t getOnnxType(Type element);
 std::string getTypeName(int32_t onnxType);
 
 /// Makes a constant, and moves the elements of `proto` into it. External data
-/// must lie within `folder`.
-Array takeTensor(ModelBuilder &b, onnx::TensorProto &proto, StringRef folder);
+/// must lie in the folder of `modelPath`.
+Array takeTensor(ModelBuilder &b, onnx::TensorProto &proto,
+                 StringRef modelPath);
 
 } // namespace nnc::importer
 

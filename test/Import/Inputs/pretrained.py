@@ -1,4 +1,4 @@
-"""Exports pretrained Hugging Face models as cases for nnc-numerical: pretrained.py FOLDER [NAME...].
+"""Exports Hugging Face models as cases for nnc-numerical: pretrained.py FOLDER [NAME...].
 
 It downloads the weights and needs bench/requirements.txt, so no test runs it.
 """

@@ -250,7 +250,7 @@ static void importGroupQueryAttention(Node &n) {
                               splitHeads(n[2], shared)}
                      : splitHeads(n[0], heads + 2 * shared)
                            .split(1, {heads, shared, shared});
-  Expr length = parts[0].dim(2), total = n.readShape(6).front();
+  Expr length = parts[0].dim(2), total = n.readOne(6);
   Array filled = n[5].reshape({parts[0].dim(0), 1}) + 1;
   Array positions = maximum(filled - b.number(length, filled.element()), 0) +
                     b.range(length, filled.element());

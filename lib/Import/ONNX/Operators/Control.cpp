@@ -71,6 +71,9 @@ static Data runLoopBody(Node &n, const Expr &counter, ArrayRef<Datum> carried) {
   check(results.size() == n.outputs.size() + 1 &&
             results.size() > carried.size() && results.front().tensor,
         "its body does not give a condition and a value for each output");
+  // With a trip count alone, the body's condition is ignored.
+  if (n.optional(0) && !n.optional(1))
+    results.front() = arguments[1];
   return results;
 }
 

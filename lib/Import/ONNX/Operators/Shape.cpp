@@ -37,8 +37,8 @@ static Array importReshape(Node &n) {
   for (auto [axis, extent] : llvm::enumerate(shape)) {
     b.require({extent + 1, kMaxExtent - extent}, "cannot reshape {0} to {1}", x,
               formatShape(*given));
-    // Taking an extent of another tensor literally loses only empty tensors,
-    // whose runs then fail, and keeps the expression simple.
+    // Another tensor's extent is taken literally, which keeps the expression
+    // simple and differs only when that tensor is empty.
     if (!n.getFlag("allowzero") && (extent == 0 || !b.holds(extent))) {
       if (axis < x.rank())
         extent += b.isZero(extent) * x.dim(axis);
@@ -103,6 +103,13 @@ static Array importTranspose(Node &n) {
   if (order.empty())
     order = llvm::to_vector(llvm::reverse(n[0].axesFrom(0)));
   return n[0].transpose(order);
+}
+
+static Array importExpand(Node &n) {
+  Exprs given = n.readShape(1), shape = n.b.broadcast(n[0].shape(), given);
+  // Only for its checks.
+  n.b.full(given, 0, n[0].element()).broadcastTo(shape);
+  return n[0].broadcastTo(shape);
 }
 
 static Array importTile(Node &n) {
@@ -219,9 +226,7 @@ void addShapeOperators(OperatorTable &table) {
         n.choose<bool>("mode", {{"DCR", false}, {"CRD", true}}));
   });
   table.add("Dropout", importDropout);
-  table.add("Expand", [](Node &n) {
-    return n[0].broadcastTo(n.b.broadcast(n[0].shape(), n.readShape(1)));
-  });
+  table.add("Expand", importExpand);
   table.add("Flatten", importFlatten);
   table.add("Identity", [](Node &n) { return n.inputs.front(); });
   table.add("Pad", importPad);
