@@ -101,7 +101,8 @@ static void copyOperand(const Access &operand, Var axis, unsigned lanes) {
                         [&](const Expr &index) { return index.uses(var); });
   };
   // A window's elements would be repeated for each tap.
-  if (!operand.getFold().getConditions().empty() || axis.kind != Var::Point)
+  if (!operand.getFold().getConditions().empty() ||
+      !operand.conditions.empty() || axis.kind != Var::Point)
     return;
 
   Exprs variables, shape;

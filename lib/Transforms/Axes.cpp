@@ -122,6 +122,14 @@ void nn::reorderAxes(StageOp stage, Var::Kind kind, ArrayRef<unsigned> order) {
     change.begin.push_back(old.begin[axis]);
     change.end.push_back(old.end[axis]);
   }
+  if (auto whole = stage->getAttrOfType<ExprArrayAttr>("nn.extents");
+      whole && kind == Var::Point)
+    stage->setAttr(
+        "nn.extents",
+        ExprArrayAttr::get(stage.getContext(),
+                           llvm::map_to_vector(order, [&](unsigned axis) {
+                             return whole.getValue()[axis];
+                           })));
   change.applyTo(stage);
 }
 

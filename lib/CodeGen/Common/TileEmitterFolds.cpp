@@ -10,6 +10,7 @@
 #include "nnc/CodeGen/Common/TileEmitter.h"
 
 #include "nnc/Dialect/Scalars.h"
+#include "nnc/Transforms/Axes.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -139,7 +140,8 @@ Values TileEmitter::emitFoldConditions(const Accumulation &state,
     // An empty buffer has no safe address.
     if (guarded)
       for (const Access &access : getAccesses(state.fold))
-        shared.push_back(access.getType().getNumElements() - 1);
+        if (access.conditions.empty())
+          shared.push_back(access.getType().getNumElements() - 1);
     if (failed(emitter.resolve(shared)))
       return Values(old);
 
@@ -152,6 +154,52 @@ Values TileEmitter::emitFoldConditions(const Accumulation &state,
       return updated;
     });
   });
+}
+
+/// The lengths, longest first, of the nested blocks in which to sum along an
+/// axis. An accumulator that takes a million terms loses the last digits of
+/// each.
+static SmallVector<int64_t> getBlockSizes(FoldOp fold, unsigned axis,
+                                          int64_t tile) {
+  SmallVector<int64_t> sizes;
+  if (fold.getCombiner() != Combiner::Add || !isa<FloatType>(fold.getType()) ||
+      Contraction::match(fold))
+    return sizes;
+  constexpr int64_t kTerms = 128;
+  ArrayRef<Expr> extents = fold.getExtents().drop_front(axis);
+  int64_t inner =
+      product(extents.drop_front()).getConstant().value_or(INT64_MAX);
+  for (int64_t terms : {kTerms * kTerms, kTerms}) {
+    int64_t size =
+        std::max<int64_t>(terms / std::max<int64_t>(inner, 1), 1) * tile;
+    if (extents[0].getConstant().value_or(INT64_MAX) > 2 * size &&
+        !llvm::is_contained(sizes, size))
+      sizes.push_back(size);
+  }
+  return sizes;
+}
+
+/// `emitSpans`, with each block's sums starting from zero.
+static Values
+emitInBlocks(Emitter &emitter, const Tiling &tiling, ArrayRef<int64_t> sizes,
+             ValueRange sums,
+             function_ref<Values(const Span &, ValueRange)> body) {
+  if (sizes.empty())
+    return emitSpans(emitter, tiling, sums, body);
+  auto emitBlock = [&](const Expr &index, ValueRange outer) {
+    Tiling block = tiling;
+    block.begin += index * sizes[0];
+    block.end = Expr::min(tiling.end, block.begin + sizes[0]);
+    Values partial;
+    for (Type type : outer.getTypes())
+      partial.push_back(emitter.emitConstant(emitter.b.getZeroAttr(type)));
+    partial = emitInBlocks(emitter, block, sizes.drop_front(), partial, body);
+    for (auto [value, sum] : llvm::zip_equal(partial, outer))
+      value = arith::AddFOp::create(emitter.b, sum, value);
+    return partial;
+  };
+  return emitter.emitLoop(0, (tiling.end - tiling.begin).ceilDiv(sizes[0]),
+                          sums, emitBlock);
 }
 
 Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
@@ -222,9 +270,10 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
       return updated;
     });
   };
-  if (state.isVectorAxis())
-    return emitSpans(emitter, tiling, values, emitAcross);
-  return emitSpans(emitter, tiling, values, emitSerial);
+  using Body = function_ref<Values(const Span &, ValueRange)>;
+  return emitInBlocks(
+      emitter, tiling, getBlockSizes(state.fold, state.depth, tiling.tile),
+      values, state.isVectorAxis() ? Body(emitAcross) : Body(emitSerial));
 }
 
 Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {

@@ -107,6 +107,18 @@ def widening_addend(g):
 
 
 @case("products")
+def padded_batch(g):
+    x = g.Pad(g.Unsqueeze(g.input(64, 3), [0]), [2, 0, 0, 5, 0, 0])
+    return g.MatMul(x, g.weight(3, 1))
+
+
+@case("products")
+def chain_that_drops_its_tail(g):
+    y = g.Reshape(g.MatMul(g.weight(256, 64, fan_in=64), g.input(4, 64, 512)), [16, 64, 512])
+    return g.MatMul(g.Slice(y, [0], [-1]), g.weight(512, 32, fan_in=512))
+
+
+@case("products")
 def integer_product(g):
     a = g.integers(0, 256, L, 127, dtype=np.uint8)
     return g.MatMulInteger(a, g.random.integers(0, 256, (127, 13), np.uint8), np.uint8(3))
@@ -143,6 +155,19 @@ def norms_after_convolution(g):
     x = g.conv(g.input(N, 3, H, W), 26, 3)
     last = g.Transpose(g.layer_norm(g.Transpose(x, perm=[0, 2, 3, 1])), perm=[0, 3, 1, 2])
     return g.conv(last, 5, 1), g.InstanceNormalization(x, g.weight(26), g.weight(26))
+
+
+@case("reductions")
+def long_sums(g):
+    """One accumulator for each channel would be off by a thousandth."""
+    x = g.input(1, 1, (700, 9, 300), 700, make=lambda shape: np.full(shape, 0.9))
+    return g.GlobalAveragePool(g.Conv(x, g.positive(16, 1, 1, 1)))
+
+
+@case("reductions")
+def pool_of_padding(g):
+    x = g.Pad(g.input(1, 4, (0, 3, 9), (3, 20, 5)), [0, 0, 2, 2, 0, 0, 2, 2])
+    return g.MaxPool(g.Exp(x), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1)
 
 
 @case("reductions", *product(["MaxPool", "AveragePool"], [13, 64]))
@@ -294,6 +319,13 @@ def inverted_residual(g, channels, stride):
     y = g.depthwise(g.HardSwish(g.conv(x, channels * 6, 1)), 3, strides=[stride] * 2)
     y = g.conv(g.Clip(y, 0.0, 6.0), channels, 1)
     return g.Add(x, y) if stride == 1 else y
+
+
+@case("blocks", (32, 48), (96, 24))
+def winograd_chain(g, inputs, outputs):
+    x = g.Relu(g.conv(g.input((1, 2, 1), 3, (61, 18, 3), (70, 33, 2)), inputs, 1))
+    y = g.Relu(g.conv(x, outputs, 3))
+    return g.conv(g.MaxPool(y, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), 8, 1)
 
 
 @case("blocks")
