@@ -159,9 +159,9 @@ def norms_after_convolution(g):
 
 @case("reductions")
 def long_sums(g):
-    """One accumulator for each channel would be off by a thousandth."""
-    x = g.input(1, 1, (700, 9, 300), 700, make=lambda shape: np.full(shape, 0.9))
-    return g.GlobalAveragePool(g.Conv(x, g.positive(16, 1, 1, 1)))
+    """A lone accumulator would pass 2**24 and round; ONNX Runtime's four stay exact."""
+    x = g.input(1, 1, (700, 9, 300), 700, make=lambda shape: np.full(shape, 63))
+    return g.GlobalAveragePool(g.Conv(x, np.sign(g.weight(16, 1, 1, 1))))
 
 
 @case("reductions")
