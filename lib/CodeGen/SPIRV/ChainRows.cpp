@@ -15,6 +15,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Gate.h"
 #include "MatrixProduct.h"
 #include "Passes.h"
 #include "Tiles.h"
@@ -35,7 +36,6 @@ using namespace mlir::nn::vulkan;
 
 /// Longer rows are better spread over workgroups, unless there are many.
 static constexpr int64_t kLongestRow = 8192;
-static constexpr int64_t kInvocations = 256;
 
 namespace {
 struct Link {
@@ -51,7 +51,7 @@ public:
   Chain(StageOp seed, const Target &target)
       : target(target), rows(product(seed.getEnd())),
         length(estimate(product(getAnchor(seed).getExtents()))),
-        invocations(std::min(kInvocations, target.invocations)) {}
+        invocations(std::min(kUsualInvocations, target.invocations)) {}
 
   LogicalResult grow(StageOp seed);
   void formKernel();
@@ -333,9 +333,8 @@ SmallVector<Value> Chain::makeLocal(KernelOp kernel) {
         continue;
       Exprs indices = {link.row, getPosition(access) -
                                      link.row * *getPitch(access.buffer)};
-      if (auto load = dyn_cast<LoadOp>(access.op)) {
-        load.getBufferMutable().assign(local);
-        load.setIndices(indices);
+      if (!access.isStore()) {
+        redirect(access, local, indices);
         continue;
       }
       b.setInsertionPoint(access.op);
@@ -404,9 +403,7 @@ void Chain::formKernel() {
     Expr row = Var::point(1) - link.stage.getBegin()[1];
     for (const Access &access : getAccesses(link.stage))
       if (llvm::is_contained(locals, access.buffer))
-        access.op->setInherentAttr(
-            builder.getStringAttr("indices"),
-            builder.getAttr<ExprArrayAttr>(Exprs{row, access.indices.back()}));
+        redirect(access, access.buffer, {row, access.indices.back()});
     if (!schedule)
       scheduleWithinBox(link.stage, target);
   }
@@ -437,6 +434,10 @@ struct ChainRowsPass : vulkan::impl::ChainRowsPassBase<ChainRowsPass> {
     getOperation().walk([&](StageOp stage) { stages.push_back(stage); });
     for (StageOp stage : stages)
       formRowChain(stage, *target);
+    for (StageOp stage : stages)
+      if (StageOp next = getNeighbour(stage, /*next=*/true);
+          next && !isa<KernelOp>(stage->getParentOp()))
+        chainGate(stage, next, *target);
   }
 };
 } // namespace

@@ -12,7 +12,17 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::vulkan;
 
-static bool canFault(FoldOp fold) { return !fold.getOps<AssertOp>().empty(); }
+/// `value` where all `conditions` hold, and `otherwise` elsewhere.
+static Value createGuarded(ImplicitLocOpBuilder &b, ArrayRef<Expr> conditions,
+                           Value value, Value otherwise) {
+  for (const Expr &condition : conditions) {
+    Value margin = IndexOp::create(b, condition);
+    Value holds = arith::CmpIOp::create(b, arith::CmpIPredicate::sge, margin,
+                                        IndexOp::create(b, 0));
+    value = arith::SelectOp::create(b, holds, value, otherwise);
+  }
+  return value;
+}
 
 /// Whether the indices of `access` use every variable of `condition`.
 static bool concerns(const Expr &condition, const Access &access) {
@@ -26,8 +36,8 @@ static bool concerns(const Expr &condition, const Access &access) {
   return all;
 }
 
-/// With `isPadding`, a weight that a condition is not about is still read: it is
-/// then multiplied by zero, as in any padded convolution.
+/// With `isPadding`, a weight that a condition is not about is still read: it
+/// is then multiplied by zero, as in any padded convolution.
 static void absorb(FoldOp fold, ArrayRef<Expr> conditions, bool isPadding) {
   std::optional<Contraction> product = Contraction::match(fold);
   if (product && !(product->lhs.getFold() && product->rhs.getFold()))
@@ -43,33 +53,32 @@ static void absorb(FoldOp fold, ArrayRef<Expr> conditions, bool isPadding) {
     cast<LoadOp>(load.op).setConditions(own);
   }
 
+  for (AssertOp check : fold.getOps<AssertOp>()) {
+    ImplicitLocOpBuilder b(check.getLoc(), check);
+    check.getConditionMutable().assign(
+        createGuarded(b, conditions, check.getCondition(),
+                      arith::ConstantIntOp::create(b, 1, 1)));
+  }
+
   Value value = fold.getYieldedValue();
   if (product || (fold.getCombiner() == Combiner::Add && loads.size() == 1 &&
                   value.getDefiningOp() == loads.front().op))
     return;
   Operation *yield = &fold.getBody()->back();
   ImplicitLocOpBuilder b(fold.getLoc(), yield);
-  for (const Expr &condition : conditions) {
-    Value margin = IndexOp::create(b, condition);
-    Value holds = arith::CmpIOp::create(b, arith::CmpIPredicate::sge, margin,
-                                        IndexOp::create(b, 0));
-    value = arith::SelectOp::create(
-        b, holds, value,
-        createIdentity(b, b.getLoc(), fold.getCombiner(), value.getType()));
-  }
-  yield->setOperand(0, value);
+  Value identity =
+      createIdentity(b, b.getLoc(), fold.getCombiner(), value.getType());
+  yield->setOperand(0, createGuarded(b, conditions, value, identity));
 }
 
 void vulkan::absorbConditions(FoldOp fold) {
-  if (canFault(fold))
-    return;
   absorb(fold, fold.getConditions(), /*isPadding=*/true);
   fold.setConditions({});
 }
 
 bool vulkan::canSplit(FoldOp fold) {
   Type type = fold.getResult().getType();
-  return !canFault(fold) && !fold.getExtents().empty() && type.isIntOrFloat() &&
+  return !fold.getExtents().empty() && type.isIntOrFloat() &&
          type.getIntOrFloatBitWidth() >= 32;
 }
 
@@ -134,9 +143,10 @@ StageOp vulkan::splitFold(StageOp stage, const FoldSplit &split) {
   schedule.attachTo(partial);
 
   b.setInsertionPoint(fold);
-  Value joined = FoldOp::create(b, fold.getCombiner(), shape.front(), Exprs(), [&] {
-    return LoadOp::create(b, results, indices).getResult();
-  });
+  Value joined =
+      FoldOp::create(b, fold.getCombiner(), shape.front(), Exprs(), [&] {
+        return LoadOp::create(b, results, indices).getResult();
+      });
   fold.replaceAllUsesWith(joined);
   fold.erase();
   simplifyStage(partial);

@@ -114,12 +114,21 @@ MatrixProblem MatrixProduct::getProblem() const {
   Var innermost = Var::fold(getAnchor(stage).getExtents().size() - 1);
   for (Side side : {Rows, Columns}) {
     Access load = *Access::get(factors[side]);
-    if (canPack(side))
+    constexpr int64_t kPlainOps = 6, kPaddedOps = 22, kScatteredOps = 125;
+    problem.chunkOps[side] = kPlainOps;
+    if (canPack(side)) {
       problem.constant = side;
-    else if (!sideAxes[side].empty())
-      problem.turned[side] =
-          getStride(load, innermost) != 1 &&
-          getStride(load, Var::point(sideAxes[side].back())) == 1;
+      continue;
+    }
+    bool alongDepth = getStride(load, innermost) == 1;
+    problem.turned[side] =
+        !alongDepth && !sideAxes[side].empty() &&
+        getStride(load, Var::point(sideAxes[side].back())) == 1;
+    if (!load.getType().getElementType().isF16() ||
+        !(alongDepth || problem.turned[side]))
+      problem.chunkOps[side] = kScatteredOps;
+    else if (!load.conditions.empty())
+      problem.chunkOps[side] = kPaddedOps;
   }
   constexpr int64_t kOpsPerFunction = 16;
   for (Operation &op : *stage.getBody())

@@ -92,13 +92,24 @@ private:
     return llvm::product_of(schedule.subgroups) * target.matrix->subgroupSize;
   }
 
+  /// Those that an invocation fetches of a factor in one step.
+  int64_t countChunks(const MatrixSchedule &schedule, Side side) const {
+    int64_t bytes =
+        schedule.getTile(side) * schedule.getTile(Depth) * kHalfBytes;
+    return schedule.isDirect(side)
+               ? 0
+               : llvm::divideCeil(bytes,
+                                  countInvocations(schedule) * kChunkBytes);
+  }
+
   const MatrixProblem &problem;
   const Target &target;
   std::optional<MatrixLimits> limits;
 };
 } // namespace
 
-// One processor of a recent desktop GPU.
+// One processor of a recent desktop GPU. The costs are a least-squares fit to
+// the times of about a thousand schedules on an H100.
 static constexpr int64_t kRegisterFile = 1 << 16, kMostRegisters = 224;
 static constexpr int64_t kResidentInvocations = 2048;
 static constexpr int64_t kResidentBytes = 200 << 10;
@@ -115,10 +126,7 @@ int64_t CostModel::countRegisters(const MatrixSchedule &schedule) const {
     int64_t steps = std::min<int64_t>(countTiles(schedule, Depth), 2);
     factorBytes +=
         schedule.isDirect(side) ? bytes * fragments[Depth] * steps : bytes;
-    if (!schedule.isDirect(side))
-      registers += kPerChunk * llvm::divideCeil(schedule.getTile(side) *
-                                                    schedule.getTile(Depth),
-                                                countInvocations(schedule) * 8);
+    registers += kPerChunk * countChunks(schedule, side);
   }
   return registers +
          (sumBytes + factorBytes) / kWordBytes / target.matrix->subgroupSize;
@@ -126,32 +134,49 @@ int64_t CostModel::countRegisters(const MatrixSchedule &schedule) const {
 
 double CostModel::getCycles(const MatrixSchedule &schedule,
                             int64_t registers) const {
-  constexpr double kLatency = 600, kCacheBytes = 32, kScratchBytes = 128;
-  constexpr double kMultiplyAdds = 1024, kInstructions = 128;
+  // What a processor does in a cycle, and the cycles that it waits.
+  constexpr double kCacheBytes = 29, kScratchBytes = 128;
+  constexpr double kMultiplyAdds = 940, kInstructions = 128;
+  constexpr double kStepLatency = 300, kFinalLatency = 460;
+  // A subgroup issues this much more slowly, and new code arrives this slowly.
+  constexpr double kSubgroupSlowdown = 5.5, kCyclesPerInstruction = 1.5;
+  constexpr double kOpsPerResult = 22, kOpsToStart = 44, kOpsPerFragment = 2;
+
   double invocations = countInvocations(schedule);
   double steps = countTiles(schedule, Depth);
   double depth = steps * schedule.getTile(Depth);
   double points = schedule.getTile(Rows) * schedule.getTile(Columns);
 
-  double loaded = 0,
-         moved = 2 * points * kWordBytes * schedule.subgroups[Depth];
-  double instructions = points * (4 + problem.epilogueOps) + 60 * invocations;
+  double loaded = 0, stepOps = 0;
+  double moved = 2 * points * kWordBytes * schedule.subgroups[Depth];
   for (Side side : {Rows, Columns}) {
     double bytes = schedule.getTile(side) * depth * kHalfBytes;
     double readers = schedule.subgroups[Columns - side];
     loaded += bytes;
-    moved += bytes * (schedule.isDirect(side) ? 2 * readers : 2 + readers);
-    if (!schedule.isDirect(side))
-      instructions += bytes / kChunkBytes * 16;
+    moved += bytes * (schedule.isDirect(side) ? 3.5 * readers : 2 + readers);
+    stepOps +=
+        countChunks(schedule, side) * problem.chunkOps[side] +
+        kOpsPerFragment * schedule.fragments[side] * schedule.fragments[Depth];
   }
-  double busy = std::max({loaded / kCacheBytes, moved / kScratchBytes,
-                          points * depth / kMultiplyAdds}) +
-                instructions / kInstructions;
-  // One subgroup issues no more than a quarter of a processor's work.
-  double alone =
-      (points * depth / kMultiplyAdds + instructions / kInstructions) * 4 /
-      llvm::product_of(schedule.subgroups);
-  double waiting = (steps + 1) * kLatency + alone;
+  double otherOps =
+      points / invocations * (kOpsPerResult + problem.epilogueOps) +
+      kOpsToStart;
+  double issuing = invocations * (steps * stepOps + otherOps) / kInstructions;
+  double multiplying = points * depth / kMultiplyAdds;
+  double busy = issuing + std::max({loaded / kCacheBytes, moved / kScratchBytes,
+                                    multiplying});
+  double waiting = steps * kStepLatency + kFinalLatency +
+                   (multiplying + issuing) * kSubgroupSlowdown /
+                       llvm::product_of(schedule.subgroups);
+  double fetching =
+      kCyclesPerInstruction * (std::min(steps, 2.0) * stepOps + otherOps);
+
+  // Each workgroup along the columns repeats the stages before the product.
+  if (limits && !limits->allColumns) {
+    constexpr double kOpsPerElement = 24, kChainLatency = 2000;
+    busy += schedule.getTile(Rows) * depth * kOpsPerElement / kInstructions;
+    waiting += kChainLatency;
+  }
 
   int64_t tasks = problem.batch * countTiles(schedule, Rows);
   double repeats = countTiles(schedule, Columns);
@@ -162,8 +187,13 @@ double CostModel::getCycles(const MatrixSchedule &schedule,
       1, std::min({kRegisterFile / (registers * countInvocations(schedule)),
                    kResidentInvocations / countInvocations(schedule),
                    kResidentBytes / schedule.scratchBytes}));
-  return repeats *
-         std::hypot(each * busy, llvm::divideCeil(each, resident) * waiting);
+  // The barriers of a very large workgroup stall too much of a busy processor.
+  constexpr int64_t kLargestRepeated = 256;
+  if (each > 1 && invocations > kLargestRepeated)
+    return INFINITY;
+  return fetching +
+         repeats * std::hypot(each * busy,
+                              llvm::divideCeil(each, resident) * waiting);
 }
 
 std::optional<double> CostModel::evaluate(MatrixSchedule &schedule) const {
@@ -217,7 +247,10 @@ vulkan::chooseMatrixSchedule(const MatrixProblem &problem, const Target &target,
           schedule.direct = Depth;
           consider(schedule);
           schedule.direct = problem.constant;
-          if (problem.constant != Depth)
+          // Any more fragments in flight, and drivers spill them.
+          constexpr int64_t kMostDirect = 8;
+          if (problem.constant != Depth &&
+              run * schedule.fragments[problem.constant] <= kMostDirect)
             consider(schedule);
         }
   return best;

@@ -53,6 +53,8 @@ struct MatrixProblem {
   /// The factor that is a constant, or Depth for neither.
   Side constant = Depth;
   std::array<bool, 2> turned{};
+  /// The ops that it takes to fetch a chunk of each factor.
+  std::array<int64_t, 2> chunkOps{};
   /// Whether the depth is exact, not an estimate.
   bool knowsDepth = false;
   /// The arithmetic ops that follow each sum.

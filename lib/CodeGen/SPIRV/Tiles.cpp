@@ -29,8 +29,6 @@ using Sizes = SmallVector<int64_t>;
 
 /// What one processor needs to hide the latency of memory.
 static constexpr int64_t kInvocationsPerProcessor = 256;
-/// Workgroups any larger would only be fewer.
-static constexpr int64_t kUsualInvocations = 256;
 /// The most points times fold steps, and the most ops, to emit without a loop.
 static constexpr int64_t kMaxUnrolled = 256, kMaxTileOps = 2048;
 
@@ -103,6 +101,7 @@ private:
   bool tryGrow(std::optional<unsigned> axis, int64_t size, bool always);
   void growTile();
   void unrollFold();
+  void packWeights();
   StageOp split(int64_t slices);
   void join(int64_t slices);
 
@@ -121,6 +120,8 @@ private:
   bool isWindow = false;
   /// The elements in a chunk, and in a word, of the narrowest buffer.
   int64_t chunk = 1, word = 1;
+  /// Any more, and the stores of adjacent invocations would not be adjacent.
+  int64_t storedChunk = 1;
   /// The fold's longest axis.
   unsigned splitAxis = 0;
 };
@@ -137,13 +138,19 @@ Tiler::Tiler(StageOp stage, const Target &target, bool hasBox)
   constexpr int64_t kWidestTile = 8;
   for (const Access &access : getAccesses(stage)) {
     chunk = std::clamp(getChunkElements(access.getType()), chunk, kWidestTile);
-    if (access.isStore())
-      word = std::max(word, kWordBytes / access.getType().getElementBytes());
+    if (!access.isStore())
+      continue;
+    word = std::max(word, kWordBytes / access.getType().getElementBytes());
+    storedChunk = std::max(storedChunk, getChunkElements(access.getType()));
   }
   for (auto [axis, extent] : llvm::enumerate(foldExtents))
     if (extent >= foldExtents[splitAxis])
       splitAxis = axis;
   findAxes();
+  if (isWindow) {
+    splitAxis = 0;
+    foldIsContiguous = false;
+  }
 }
 
 void Tiler::findAxes() {
@@ -190,10 +197,18 @@ int64_t Tiler::countTiles() const {
 }
 
 int64_t Tiler::getMostSlices() const {
-  constexpr int64_t kLargestUnsplitWindow = 64;
-  if (!fold || !canSplit(fold) ||
+  if (!fold || !canSplit(fold))
+    return 1;
+  // A window's lines go to different invocations if one would have too much
+  // code, which at batch 1 takes longer to fetch than to run.
+  constexpr int64_t kLargestUnsplitWindow = 25, kMostLines = 16;
+  int64_t bytes = invocations * llvm::product_of(schedule.tile) *
+                  fold.getResult().getType().getIntOrFloatBitWidth() / 8;
+  if (bytes > target.workgroupBytes / 2 ||
       (isWindow && llvm::product_of(foldExtents) <= kLargestUnsplitWindow))
     return 1;
+  if (isWindow)
+    return std::min(foldExtents[splitAxis], kMostLines);
   // Each slice does enough to pay for its share in joining them.
   int64_t steps = llvm::product_of(foldExtents);
   int64_t run = foldIsContiguous ? chunk : 1;
@@ -203,10 +218,8 @@ int64_t Tiler::getMostSlices() const {
   int64_t together = isMatrixProduct || !foldIsContiguous ? 4 : 1;
   if (isMatrixProduct && rows)
     together = 8;
-  slices = std::min(slices, invocations / std::min(together, countTiles()));
-  int64_t bytes = invocations * llvm::product_of(schedule.tile) *
-                  fold.getResult().getType().getIntOrFloatBitWidth() / 8;
-  return bytes > target.workgroupBytes / 2 ? 1 : floorToPowerOf2(slices);
+  return floorToPowerOf2(
+      std::min(slices, invocations / std::min(together, countTiles())));
 }
 
 bool Tiler::tryGrow(std::optional<unsigned> axis, int64_t size, bool always) {
@@ -237,7 +250,8 @@ void Tiler::growTile() {
   tryGrow(columns, word, /*always=*/true);
   if (foldIsContiguous && !isWindow)
     return;
-  for (int64_t size = 2; size <= chunk; size *= 2)
+  for (int64_t size = 2; size <= (fold ? chunk : std::min(chunk, storedChunk));
+       size *= 2)
     if (!tryGrow(columns, size, false))
       return;
   (void)(tryGrow(rows, 2, false) && tryGrow(rows, 4, false));
@@ -263,6 +277,16 @@ void Tiler::unrollFold() {
   }
 }
 
+/// Makes adjacent invocations read adjacent columns of each constant.
+void Tiler::packWeights() {
+  if (!columns)
+    return;
+  int64_t widest = isMatrixProduct ? 32 : 64;
+  int64_t width = std::clamp(floorToPowerOf2(extents[*columns]), chunk, widest);
+  for (const Access &load : getAccesses(fold))
+    packConstant(cast<LoadOp>(load.op), Var::point(*columns), width);
+}
+
 /// Schedules the stage once it only joins partial results.
 void Tiler::join(int64_t slices) {
   constexpr int64_t kLongestJoin = 16;
@@ -270,7 +294,9 @@ void Tiler::join(int64_t slices) {
   llvm::fill(joining.tile, 1);
   // An invocation writes whole words, if the box begins at one.
   if (stage.getRank() && schedule.tile.back() % word == 0)
-    joining.tile.back() = word;
+    joining.tile.back() = std::clamp(
+        floorToPowerOf2(2 * llvm::product_of(schedule.tile) / slices), word,
+        schedule.tile.back());
   if (slices > kLongestJoin) {
     int64_t fewer = slices / kLongestJoin * 2;
     joining.foldTile = {slices / fewer};
@@ -300,17 +326,10 @@ void Tiler::run() {
   growTile();
   int64_t slices = 1;
   while (slices < getMostSlices() && countTiles() * slices < wanted)
-    slices *= 2;
+    slices = isWindow ? getMostSlices() : slices * 2;
   if (fold) {
     unrollFold();
-    // Adjacent invocations read adjacent columns of the weights.
-    constexpr unsigned kPanelWidth = 32;
-    if (columns)
-      for (const Access &load : getAccesses(fold))
-        packConstant(cast<LoadOp>(load.op), Var::point(*columns),
-                     extents[*columns] >= kPanelWidth && isMatrixProduct
-                         ? kPanelWidth
-                         : chunk);
+    packWeights();
     absorbConditions(fold);
   }
 

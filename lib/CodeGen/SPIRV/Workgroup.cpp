@@ -2,8 +2,6 @@
 
 #include "Workgroup.h"
 
-#include "nnc/Dialect/Stages.h"
-
 using namespace mlir;
 using namespace mlir::nn;
 
@@ -43,4 +41,14 @@ void vulkan::cutIntoBoxes(StageOp stage, ArrayRef<Expr> sizes) {
   stage.setEnd(end);
   setBox(stage, sizes);
   cast<KernelOp>(stage->getParentOp()).setGrid(grid);
+}
+
+void vulkan::redirect(const Access &access, Value buffer,
+                      ArrayRef<Expr> indices) {
+  auto update = [&](auto op) {
+    op.getBufferMutable().assign(buffer);
+    op.setIndices(indices);
+  };
+  access.isStore() ? update(cast<StoreOp>(access.op))
+                   : update(cast<LoadOp>(access.op));
 }

@@ -3,13 +3,15 @@
 #ifndef NNC_LIB_CODEGEN_SPIRV_WORKGROUP_H
 #define NNC_LIB_CODEGEN_SPIRV_WORKGROUP_H
 
-#include "nnc/Dialect/NN.h"
+#include "nnc/Dialect/Stages.h"
 
 namespace mlir::nn::vulkan {
 
 /// The most that an invocation moves in one access.
 constexpr int64_t kChunkBytes = 16;
 constexpr int64_t kWordBytes = 4;
+/// Workgroups any larger would only be fewer.
+constexpr int64_t kUsualInvocations = 256;
 
 inline int64_t getChunkElements(Tensor type) {
   return kChunkBytes / type.getElementBytes();
@@ -29,6 +31,9 @@ void setBox(StageOp stage, ArrayRef<Expr> sizes);
 /// Axis n is cut by the next task variable, from `t0` on, unless `sizes[n]` is
 /// its extent. Sets the kernel's grid.
 void cutIntoBoxes(StageOp stage, ArrayRef<Expr> sizes);
+
+/// Makes a load or store use `buffer` at `indices`.
+void redirect(const Access &access, Value buffer, ArrayRef<Expr> indices);
 
 } // namespace mlir::nn::vulkan
 

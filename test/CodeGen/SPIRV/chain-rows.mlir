@@ -36,3 +36,27 @@ func.func @attention(%q: !q, %k: !k, %v: !q) -> !q {
   %y = nn.matmul %e, %v : (!s, !q) -> !q
   return %y : !q
 }
+
+!vector = !nn.tensor<[1, 16] f32>
+!weights = !nn.tensor<[16, 64] f32>
+!gate = !nn.tensor<[1, 64] f32>
+!pixels = !nn.tensor<[196, 64] f32>
+
+// Each workgroup computes the part of the gate that its columns need.
+// PORTABLE-LABEL: func @gate
+// PORTABLE-NOT:  nn.stage
+// PORTABLE:      nn.kernel [4, 2]
+// PORTABLE:        nn.stage [32 * t1 to 32 * t1 + 32]
+// PORTABLE-NOT:  nn.kernel
+// PORTABLE:        nn.load %arg2
+// MATRIX-LABEL:  func @gate
+func.func @gate(%v: !vector, %w: !weights, %x: !pixels) -> !pixels {
+  %g = nn.matmul %v, %w : (!vector, !weights) -> !gate
+  %b = nn.broadcast %g : !gate -> !pixels
+  %y = nn.elementwise %x, %b : (!pixels, !pixels) -> !pixels {
+  ^bb0(%a: f32, %scale: f32):
+    %r = arith.mulf %a, %scale : f32
+    nn.yield %r : f32
+  }
+  return %y : !pixels
+}

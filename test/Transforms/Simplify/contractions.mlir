@@ -85,3 +85,22 @@ func.func @pads(%x: !x, %w: !w) -> (!padded, !x, !x, !padded) {
   %d = nn.conv %cropped, %w groups 2 strides [1] dilations [1] pads [0] : (!padded, !w) -> !padded
   return %a, %b, %c, %d : !padded, !x, !x, !padded
 }
+
+!square = !nn.tensor<[4, 4] f32>
+
+// CHECK-LABEL: func @scaled_keys
+// CHECK: %[[KEYS:.*]] = nn.transpose %arg1
+// CHECK: %[[SCORES:.*]] = nn.matmul %arg0, %[[KEYS]]
+// CHECK: nn.elementwise %[[SCORES]]
+// CHECK: arith.mulf
+func.func @scaled_keys(%q: !square, %k: !square) -> !square {
+  %scaled = nn.elementwise %k : (!square) -> !square {
+  ^bb0(%a: f32):
+    %scale = arith.constant 0.125 : f32
+    %r = arith.mulf %a, %scale : f32
+    nn.yield %r : f32
+  }
+  %keys = nn.transpose %scaled [1, 0] : !square -> !square
+  %y = nn.matmul %q, %keys : (!square, !square) -> !square
+  return %y : !square
+}
