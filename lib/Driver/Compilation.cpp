@@ -11,6 +11,7 @@
 
 #include "nnc/CodeGen/CPU/Target.h"
 #include "nnc/Dialect/Constants.h"
+#include "nnc/Driver/Sources.h"
 #include "nnc/Transforms/MemoryPlan.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -298,6 +299,7 @@ llvm::Expected<Artifacts> nnc::compileInto(const ScratchFolder &scratch,
 
 llvm::Expected<CompileSummary>
 nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
+  std::vector<std::string> sources = getSources(*model);
   llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch)
     return scratch.takeError();
@@ -309,6 +311,9 @@ nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
           : compileInto(*scratch, std::move(model), options, outputPath);
   if (!artifacts)
     return artifacts.takeError();
+  for (const Output &output : artifacts->outputs)
+    if (auto error = checkIsNoSource(output.path, sources))
+      return error;
   if (auto error = checkHeaderIsReplaceable(artifacts->summary.headerPath))
     return error;
   if (auto error = publish(artifacts->outputs))

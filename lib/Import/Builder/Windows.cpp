@@ -11,7 +11,7 @@ Window Window::withDefaults(Builder &b, size_t rank) const {
       list.assign(rank, fallback);
     check(list.size() == rank, "has {0} {1} for {2} spatial axes", list.size(),
           name, rank);
-    for (const Expr value : list)
+    for (const Expr &value : list)
       b.require({value - (fallback ? 1 : -kMaxExtent), kMaxExtent - value},
                 "has {0} among its {1}", value, name);
   };

@@ -6,6 +6,7 @@
 #include "Units.h"
 
 #include "nnc/Driver/Files.h"
+#include "nnc/Driver/Sources.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -52,6 +53,9 @@ static void printReport(const Arguments &args, const nnc_session_info &info,
 
 Error tool::benchCommand(const Arguments &args) {
   double seconds = args.getPositive(OPT_seconds).value_or(1);
+  if (Error error =
+          checkIsNoSource(args.get(OPT_trace), args.get(OPT_INPUT).str()))
+    return error;
   Expected<Workload> work = Workload::load(args, MissingInputs::Generate);
   if (!work)
     return work.takeError();

@@ -7,6 +7,7 @@
 #include "Units.h"
 
 #include "nnc/Driver/Files.h"
+#include "nnc/Driver/Sources.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
@@ -50,11 +51,10 @@ static std::string formatDependencies(StringRef output, mlir::ModuleOp model) {
   };
   appendPath(output);
   rule += ":";
-  if (auto sources = model->getAttrOfType<mlir::ArrayAttr>("nn.sources"))
-    for (StringRef source : sources.getAsValueRange<mlir::StringAttr>()) {
-      rule += " \\\n  ";
-      appendPath(source);
-    }
+  for (const std::string &source : getSources(model)) {
+    rule += " \\\n  ";
+    appendPath(source);
+  }
   return rule + "\n";
 }
 
@@ -72,9 +72,6 @@ Error tool::compileCommand(const Arguments &args) {
   std::string output = args.has(OPT_o) ? args.get(OPT_o).str()
                        : stage         ? "-"
                                        : sys::path::stem(path).str() + ".o";
-  if (sys::fs::equivalent(path, output))
-    return createFileError(
-        output, createStringError("the output would replace the model"));
   Expected<CompileOptions> options = getCompileOptions(args);
   if (!options)
     return options.takeError();
@@ -86,6 +83,11 @@ Error tool::compileCommand(const Arguments &args) {
   Expected<Model> model = loadModel(*context, path, *options);
   if (!model)
     return model.takeError();
+  std::vector<std::string> sources = getSources(**model);
+  sources.emplace_back(path);
+  for (StringRef written : {StringRef(output), args.get(OPT_depfile)})
+    if (Error error = checkIsNoSource(written, sources))
+      return error;
   if (stage)
     return writeOutput(output, [&](raw_ostream &os) {
       return emit(std::move(*model), *options, *stage, os);

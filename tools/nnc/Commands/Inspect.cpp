@@ -9,6 +9,7 @@
 
 #include "nnc/CodeGen/Common/HostProgram.h"
 #include "nnc/Driver/Files.h"
+#include "nnc/Driver/Sources.h"
 #include "nnc/model.h"
 
 #include "llvm/Support/JSON.h"
@@ -192,6 +193,10 @@ Error tool::inspectCommand(const Arguments &args) {
     return model.takeError();
   if (!args.has(OPT_graph))
     return print(inspectModel(std::move(*model), *options), args);
+  std::vector<std::string> sources = getSources(**model);
+  sources.emplace_back(path);
+  if (Error error = checkIsNoSource(args.get(OPT_graph), sources))
+    return error;
   if (Error error = lowerToKernels(**model, *options))
     return error;
   return drawKernels(**model, args.get(OPT_graph));
