@@ -32,7 +32,7 @@ if models := os.environ.get("NNC_TEST_MODELS"):
     config.substitutions.append(("%models", os.path.abspath(models)))
 
 # Vulkan tests run on lavapipe, and any message from the validation layer kills the process.
-# `%swiftshader COMMAND` uses that driver instead.
+# `%swiftshader COMMAND` uses that driver instead, with no optional feature.
 config.vulkan_support = os.path.join(config.test_exec_root, "Vulkan", "support")
 if config.enable_vulkan:
     config.available_features.add("vulkan")
@@ -49,7 +49,11 @@ if config.enable_vulkan:
         "VK_LAYER_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK",
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
+    harness = "nnc-numerical --target=vulkan --reference=false --cpu=host --session-threads=1"
+    config.substitutions.append(("%numerical-vulkan", f"{harness} --pack=0,1,4,8"))
     swiftshader = "/usr/lib/chromium/vk_swiftshader_icd.json"
-    config.substitutions.append(("%swiftshader", f"env VK_DRIVER_FILES={swiftshader}"))
+    config.substitutions.append(
+        ("%swiftshader", f"env NNC_VULKAN_DISABLE=all VK_DRIVER_FILES={swiftshader}")
+    )
     if os.path.exists(swiftshader):
         config.available_features.add("swiftshader")

@@ -24,6 +24,8 @@ public:
   void buildKernelPipeline(OpPassManager &pm) const override {
     nn::vulkan::buildKernelPipeline(pm, target, options.pack,
                                     options.reference);
+    if (options.storage == Storage::Image)
+      nn::vulkan::buildImagePipeline(pm, target);
   }
 
   llvm::Expected<KernelCode>

@@ -109,7 +109,7 @@ private:
   void number(Operation *parent) {
     for (Region &region : parent->getRegions()) {
       for (Operation &op : region.getOps()) {
-        unsigned first = now++;
+        unsigned first = now && op.hasAttr(kBesideAttr) ? now - 1 : now++;
         if (auto alloc = dyn_cast<AllocOp>(op))
           allocs.push_back(alloc);
         if (isa<IfOp, LoopOp>(op))

@@ -40,13 +40,18 @@ target_link_libraries(vulkan-test-model PRIVATE VulkanTestModel)
 
 add_executable(vulkan-test Inputs/Driver.cpp Inputs/Harness.cpp
                Inputs/Lifetime.cpp Inputs/Running.cpp)
-target_include_directories(vulkan-test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/lib)
-target_include_directories(vulkan-test SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE_DIR})
 target_link_libraries(vulkan-test PRIVATE VulkanTestModel)
 target_link_options(vulkan-test PRIVATE -Wl,--wrap=posix_memalign,--wrap=free)
 add_dependencies(vulkan-test vulkan-test-model)
 
+add_executable(create-pipelines Inputs/CreatePipelines.cpp)
+target_link_libraries(create-pipelines PRIVATE nnc_runtime_standalone)
+
+foreach(tool vulkan-test create-pipelines)
+  target_include_directories(${tool} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/lib)
+  target_include_directories(${tool} SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE_DIR})
+endforeach()
 set_target_properties(
-  vulkan-test vulkan-test-model
+  vulkan-test vulkan-test-model create-pipelines
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${support}
              LIBRARY_OUTPUT_DIRECTORY ${support})

@@ -20,6 +20,9 @@ constexpr StringLiteral kBlockAttr = "nn.block";
 /// good. On an `nn.kernel`: it fills one, and runs only then.
 constexpr StringLiteral kAtLoadAttr = "nn.at_load";
 
+/// On an `nn.kernel`: it may run at the same time as the one before it.
+constexpr StringLiteral kBesideAttr = "nn.beside";
+
 inline Expr getArenaBytes(func::FuncOp model) {
   auto bytes = model->getAttrOfType<ExprAttr>(kArenaBytesAttr);
   return bytes ? bytes.getValue() : 0;

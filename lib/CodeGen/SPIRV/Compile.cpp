@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Images.h"
 #include "MatrixEmitter.h"
 #include "Passes.h"
 
@@ -155,10 +156,9 @@ static LogicalResult convertToSPIRV(spirv::ModuleOp module) {
   return applyFullConversion(function, target, std::move(patterns));
 }
 
-/// Adds the kernel's module to `parent`, and fills in all but the words.
-static FailureOr<spirv::ModuleOp> emitModule(ModuleOp parent, KernelOp kernel,
-                                             const Target &target,
-                                             Binary &binary) {
+FailureOr<spirv::ModuleOp> vulkan::emitShader(ModuleOp parent, KernelOp kernel,
+                                              const Target &target,
+                                              Binary &binary) {
   if (failed(checkDoubles(kernel)))
     return failure();
   auto b = ImplicitLocOpBuilder::atBlockEnd(parent.getLoc(), parent.getBody());
@@ -185,7 +185,16 @@ static FailureOr<spirv::ModuleOp> emitModule(ModuleOp parent, KernelOp kernel,
   spirv::ModuleOp module = shader.finish();
   binary.properties = shader.getProperties();
   binary.requirements = shader.getRequirements();
-  if (failed(convertToSPIRV(module)))
+  moveToImages(kernel, module, binary.properties);
+  return module;
+}
+
+static FailureOr<spirv::ModuleOp> emitModule(ModuleOp parent, KernelOp kernel,
+                                             const Target &target,
+                                             Binary &binary) {
+  FailureOr<spirv::ModuleOp> module =
+      emitShader(parent, kernel, target, binary);
+  if (failed(module) || failed(convertToSPIRV(*module)))
     return failure();
   return module;
 }

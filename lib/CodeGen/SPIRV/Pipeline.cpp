@@ -3,6 +3,7 @@
 #include "Passes.h"
 
 #include "nnc/Transforms/Passes.h"
+#include "nnc/model.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -33,6 +34,13 @@ void vulkan::buildKernelPipeline(OpPassManager &pm, const Target &target,
   }
   pm.addPass(createFormKernelsPass());
   pm.addPass(createSchedulePass({target.name, reference}));
+  if (!reference)
+    pm.addPass(createFormWavesPass());
+}
+
+void vulkan::buildImagePipeline(OpPassManager &pm, const Target &target) {
+  pm.addPass(createPlanMemoryPass({NNC_GPU_ALIGNMENT}));
+  pm.addPass(createChooseImagesPass({target.name}));
 }
 
 void vulkan::registerPasses() { registerSPIRVPasses(); }

@@ -102,10 +102,9 @@ enum { NNC_GPU_CONTROL = 1, NNC_GPU_WIDE_SYMBOLS = 2, NNC_GPU_SUBGROUPS = 4 };
 /** An operand's word: its kind, plus an image's width shifted left. */
 enum {
   NNC_GPU_BUFFER = 0,
-  NNC_GPU_IMAGE_RGBA32F = 1,
-  NNC_GPU_IMAGE_RGBA16F = 2,
-  NNC_GPU_IMAGE_RGBA32UI = 3,
-  NNC_GPU_IMAGE_RGBA16UI = 4,
+  NNC_GPU_IMAGE_RGBA32UI = 1,
+  NNC_GPU_IMAGE_RGBA16UI = 2,
+  NNC_GPU_IMAGE_R32UI = 3,
   NNC_GPU_WIDTH_SHIFT = 8
 };
 

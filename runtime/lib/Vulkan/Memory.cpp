@@ -97,13 +97,12 @@ nnc_status Image::initialize(Device &owner, uint32_t kind, uint64_t bytes) {
   static constexpr struct {
     VkFormat format;
     uint32_t texelBytes;
-  } formats[] = {{VK_FORMAT_R32G32B32A32_SFLOAT, 16},
-                 {VK_FORMAT_R16G16B16A16_SFLOAT, 8},
-                 {VK_FORMAT_R32G32B32A32_UINT, 16},
-                 {VK_FORMAT_R16G16B16A16_UINT, 8}};
+  } formats[] = {{VK_FORMAT_R32G32B32A32_UINT, 16},
+                 {VK_FORMAT_R16G16B16A16_UINT, 8},
+                 {VK_FORMAT_R32_UINT, 4}};
   uint32_t width = kind >> NNC_GPU_WIDTH_SHIFT;
   auto [format, texelBytes] =
-      formats[kind - (width << NNC_GPU_WIDTH_SHIFT) - NNC_GPU_IMAGE_RGBA32F];
+      formats[kind - (width << NNC_GPU_WIDTH_SHIFT) - NNC_GPU_IMAGE_RGBA32UI];
   uint64_t rowBytes = uint64_t{width} * texelBytes;
   uint64_t height = std::max<uint64_t>(roundUp(bytes, rowBytes) / rowBytes, 1);
   if (std::max<uint64_t>(width, height) > owner.getLimits().maxImageDimension2D)

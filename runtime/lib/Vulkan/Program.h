@@ -33,6 +33,9 @@ public:
                             Program *&program);
   void release();
 
+  /// Fills in `pipelines[index]`.
+  nnc_status createPipeline(uint32_t index);
+
   const nnc_variant &variant;
   Array<Pipeline> pipelines;
   Block weights;
@@ -40,7 +43,6 @@ public:
 private:
   nnc_status initialize(const void *image, uint64_t imageBytes);
   nnc_status createLayouts(KernelLayout layout, Pipeline &pipeline);
-  nnc_status createPipeline(uint32_t index);
   nnc_status uploadWeights(const char *image, uint64_t imageBytes);
 
   Device &device;

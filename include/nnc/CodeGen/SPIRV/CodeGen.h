@@ -36,6 +36,9 @@ struct Binary {
 void buildKernelPipeline(OpPassManager &pm, const Target &target, unsigned pack,
                          bool reference);
 
+/// Adds the passes that follow those for `--storage image`.
+void buildImagePipeline(OpPassManager &pm, const Target &target);
+
 /// Adds the dialects that `compileKernel` needs. Load them all before calling
 /// it from several threads.
 void registerDialects(DialectRegistry &registry);

@@ -44,6 +44,26 @@ def SchedulePass : GPU_Pass<"nn-gpu-schedule"> {
   ];
 }
 
+def FormWavesPass : Pass<"nn-gpu-form-waves", "::mlir::func::FuncOp"> {
+  let summary = "Put independent kernels side by side";
+  let description = [{
+    A kernel that moves up beside others is marked `nn.beside`. Memory planning
+    gives them separate buffers, so that they run with no barrier between.
+  }];
+}
+
+def ChooseImagesPass : GPU_Pass<"nn-gpu-choose-images"> {
+  let summary = "Keep tensors in storage images";
+  let description = [{
+    Runs after `nn-plan-memory`, and marks each kernel with `nn.images`. A tensor
+    stays in a buffer if the host sees it, its size is dynamic or too large, or a
+    kernel updates it in place or stores part of a 32-bit word.
+  }];
+  let dependentDialects = [
+    "::mlir::spirv::SPIRVDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
 def EmitPass : GPU_Pass<"nn-gpu-emit", "::mlir::ModuleOp"> {
   let summary = "Add a `spirv.module` for each kernel";
   let description = [{
