@@ -34,6 +34,11 @@ void nnc::optimize(Module &module, TargetMachine &machine) {
   cantFail(builder.parsePassPipeline(
       passes, "always-inline,function(sroa,early-cse,instcombine<no-verify-"
               "fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm))"));
+  // Joins the loads of neighbouring scalars that multiply-adds take by lane.
+  if (machine.getTargetTriple().isAArch64())
+    cantFail(builder.parsePassPipeline(
+        passes,
+        "function(load-store-vectorizer,instcombine<no-verify-fixpoint>)"));
   passes.run(module, modules);
 }
 
@@ -42,6 +47,7 @@ void nnc::emitMachineCode(Module &module, TargetMachine &machine,
   if (machine.getTargetTriple().isArm64e())
     for (Function &function : module)
       function.addFnAttr("ptrauth-returns");
+  machine.Options.MCOptions.AsmVerbose = true;
   legacy::PassManager passes;
   passes.add(new TargetLibraryInfoWrapperPass(machine.getTargetTriple()));
   if (machine.addPassesToEmitFile(passes, os, nullptr, type))

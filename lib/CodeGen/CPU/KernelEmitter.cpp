@@ -142,7 +142,14 @@ void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
   for (LoadOp load : block.getOps<LoadOp>())
     transposeIfUseful(load, points);
   bool isStep = isa<FoldOp>(block.getParentOp());
-  if (isStep && !sharesLoadsBetweenSteps)
+  // Arm64 joins the loads of a vector's worth of steps, to multiply by lane.
+  auto joinsLoads = [&](Block &step) {
+    auto stage = step.getParentOp()->getParentOfType<StageOp>();
+    Schedule schedule = Schedule::get(stage);
+    return target.triple.isAArch64() && !schedule.foldTile.empty() &&
+           schedule.foldTile.back() == schedule.lanes;
+  };
+  if (isStep && !sharesLoadsBetweenSteps && !joinsLoads(block))
     memory.forgetLoads();
   const Point &first = *points.front();
   for (const auto &[buffer, offset] : isStep ? perStep : perTile)

@@ -173,10 +173,19 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
 
   int64_t steps = estimate(nn::product(fold.getExtents()));
   int64_t spare = target.hasFusedMultiplyAdd ? 1 : 2;
+  // Where a multiply-add can take one lane of a register, one load of a row
+  // serves as many steps as it has lanes, and each row holds a register.
+  size_t depth = fold.getExtents().size();
+  bool byLane = target.triple.isAArch64() && depth > 0 &&
+                estimate(fold.getExtents().back()) >= schedule.lanes &&
+                getStride(product.rows, Var::fold(depth - 1)) == 1;
+  if (byLane)
+    schedule.foldTile.back() = schedule.lanes;
   search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
     int64_t held = rows > 1 ? vectors : 1;
     if (rows > maxRows || vectors > 4 * kPorts ||
-        rows * vectors + held + spare > target.vectorRegisters)
+        rows * vectors + held + (byLane ? rows + spare : spare) >
+            target.vectorRegisters)
       return std::nullopt;
     // A panel comes from further away than the rows, and no load is quite free.
     double loads = rows + vectors;
