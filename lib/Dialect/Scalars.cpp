@@ -64,9 +64,8 @@ TypedAttr nn::getIdentity(Combiner combiner, Type scalar) {
 
 Value nn::createIdentity(OpBuilder &builder, Location loc, Combiner combiner,
                          Type type) {
-  return createSplatOf(
-      builder, loc, type,
-      getIdentity(combiner, getElementTypeOrSelf(type)));
+  return createSplatOf(builder, loc, type,
+                       getIdentity(combiner, getElementTypeOrSelf(type)));
 }
 
 Value nn::createConversion(OpBuilder &builder, Location loc, Value value,

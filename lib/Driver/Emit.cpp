@@ -35,7 +35,9 @@ llvm::Error nnc::emit(Model model, const CompileOptions &options,
   }
 
   if (stage == EmitStage::NN || stage == EmitStage::Kernels) {
-    model->print(os, OpPrintingFlags().assumeVerified());
+    // Locations name the model's nodes, in nn-opt's messages too.
+    model->print(os, OpPrintingFlags().assumeVerified().enableDebugInfo(
+                         stage == EmitStage::NN));
     return llvm::Error::success();
   }
   // The host program decides which kernels are distinct.

@@ -29,9 +29,9 @@ static void buildVariantPipeline(OpPassManager &pm,
   if (!options.reference)
     pm.addPass(nn::createFusePass());
   if (options.precision != Precision::FP32)
-    pm.addPass(nn::createNarrowStoragePass(
-        {options.precision == Precision::BF16,
-         llvm::to_vector(options.keepFp32)}));
+    pm.addPass(
+        nn::createNarrowStoragePass({options.precision == Precision::BF16,
+                                     llvm::to_vector(options.keepFp32)}));
   variant.buildKernelPipeline(pm);
   pm.addPass(nn::createPlanMemoryPass(
       {variant.getAlignment(), options.target == TargetKind::CPU}));

@@ -17,7 +17,8 @@ struct FormKernelsPass : nn::impl::FormKernelsPassBase<FormKernelsPass> {
       if (isa<KernelOp>(stage->getParentOp()))
         return;
       OpBuilder builder(stage);
-      Block *body = KernelOp::create(builder, stage.getLoc(), Exprs()).getBody();
+      Block *body =
+          KernelOp::create(builder, stage.getLoc(), Exprs()).getBody();
       stage->moveBefore(body, body->end());
     });
   }

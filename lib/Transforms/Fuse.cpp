@@ -34,6 +34,7 @@ using namespace mlir::nn;
 /// These limits keep the pass linear, and a kernel quick to compile.
 static constexpr size_t kMaxBodyOps = 128;
 static constexpr size_t kMaxIndexAtoms = 96;
+static constexpr unsigned kMaxUses = 256;
 /// The most loads and arithmetic ops that are worth repeating to save a buffer.
 static constexpr size_t kMaxRepeatedOps = 3;
 
@@ -76,6 +77,8 @@ private:
   DenseMap<Operation *, Place> places;
   /// Symbols that have more than one value during a run.
   Exprs reassigned;
+  /// Buffers that are written after they were read. Fusion adds none.
+  DenseSet<Value> overwritten;
 };
 } // namespace
 
@@ -187,6 +190,10 @@ static bool isBijection(StageOp consumer, const Source &source) {
 // Legality
 //===----------------------------------------------------------------------===//
 
+static bool mayWrite(Operation *user) {
+  return isa<StoreOp, CallOp, ReserveOp>(user);
+}
+
 Fuser::Fuser(func::FuncOp model, size_t maxBuffers, bool recompute)
     : model(model), maxBuffers(maxBuffers), recompute(recompute) {
   Place place{0, 0};
@@ -198,6 +205,14 @@ Fuser::Fuser(func::FuncOp model, size_t maxBuffers, bool recompute)
     places[op] = place;
     return isa<StageOp>(op) ? WalkResult::skip() : WalkResult::advance();
   });
+  DenseSet<Value> read;
+  model.walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (!mayWrite(op))
+        read.insert(operand);
+      else if (read.contains(operand) || !isa<StoreOp>(op))
+        overwritten.insert(operand);
+  });
 }
 
 Fuser::Place Fuser::getPlace(Operation *op) const {
@@ -205,13 +220,9 @@ Fuser::Place Fuser::getPlace(Operation *op) const {
   return places.lookup(stage ? stage : op);
 }
 
-static bool mayWrite(Operation *user) {
-  return isa<StoreOp, CallOp, ReserveOp>(user);
-}
-
 std::optional<Source> Fuser::findSource(LoadOp load) const {
   Value buffer = load.getBuffer();
-  if (!buffer.getDefiningOp<AllocOp>())
+  if (!buffer.getDefiningOp<AllocOp>() || buffer.hasNUsesOrMore(kMaxUses))
     return std::nullopt;
   auto writers = llvm::make_filter_range(buffer.getUsers(), mayWrite);
   if (!llvm::hasSingleElement(writers))
@@ -255,6 +266,8 @@ bool Fuser::canRecomputeAt(StageOp producer, StageOp consumer) const {
     if (access.isStore() || !access.buffer.getDefiningOp<AllocOp>())
       continue;
     valid &= nearby || llvm::none_of(access.getType().getShape(), changes);
+    if (!overwritten.contains(access.buffer))
+      continue;
     for (Operation *user : access.buffer.getUsers()) {
       if (!mayWrite(user))
         continue;

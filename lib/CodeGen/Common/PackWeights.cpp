@@ -86,7 +86,8 @@ static std::optional<Packing> choosePacking(const Access &load) {
   uint64_t tile = schedule.getTile(*schedule.vectorAxis);
   return choosePacking(
       load, *schedule.vectorAxis,
-      llvm::alignTo(tile, std::min<uint64_t>(schedule.lanes, llvm::bit_ceil(tile))));
+      llvm::alignTo(tile,
+                    std::min<uint64_t>(schedule.lanes, llvm::bit_ceil(tile))));
 }
 
 /// The packed copy: a constant, or storage that is filled when the model loads.

@@ -317,7 +317,8 @@ Value TileEmitter::emitScalar(TypedAttr value) {
   if (type == value.getType())
     return emitter.emitConstant(value);
   if (auto number = dyn_cast<FloatAttr>(value))
-    return emitter.emitConstant(b.getFloatAttr(type, number.getValueAsDouble()));
+    return emitter.emitConstant(
+        b.getFloatAttr(type, number.getValueAsDouble()));
   return emitter.emitConstant(
       b.getIntegerAttr(type, cast<IntegerAttr>(value).getInt()));
 }
@@ -357,9 +358,13 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
         Value holds = point.values.at(check.getCondition());
         Value failed = arith::XOrIOp::create(
             b, holds, createScalar(b, b.getLoc(), holds.getType(), -1));
-        if (Value mask = isa<VectorType>(holds.getType())
-                             ? emitter.emitMask(point.lanes, point.guards)
-                             : emitter.emitConditions(Exprs(llvm::make_filter_range(point.guards, [&](const Expr &guard) { return !emitter.isVector(guard); }))))
+        if (Value mask =
+                isa<VectorType>(holds.getType())
+                    ? emitter.emitMask(point.lanes, point.guards)
+                    : emitter.emitConditions(Exprs(llvm::make_filter_range(
+                          point.guards, [&](const Expr &guard) {
+                            return !emitter.isVector(guard);
+                          }))))
           failed = arith::AndIOp::create(b, failed, mask);
         emitFault(failed, check.getFault());
       })

@@ -80,7 +80,8 @@ Value Words::decode(ValueRange words, unsigned shift, Type scalar) {
   }
   if (scalar.isInteger(1))
     return arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
-                                 zeroExtend(shiftRight(word, shift), 8), get(0));
+                                 zeroExtend(shiftRight(word, shift), 8),
+                                 get(0));
   return signExtend(shiftRight(word, shift), getStoredWidth(scalar));
 }
 

@@ -80,6 +80,13 @@ struct ReleaseErasedConstants : RewriterBase::Listener {
   }
 };
 
+llvm::hash_code hashBody(ElementwiseOp op) {
+  llvm::hash_code hash(0);
+  for (Operation &scalar : *op.getBody())
+    hash = llvm::hash_combine(hash, scalar.getName(), scalar.hashProperties());
+  return hash;
+}
+
 struct SimplifyPass : nn::impl::SimplifyPassBase<SimplifyPass> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
@@ -103,7 +110,13 @@ struct SimplifyPass : nn::impl::SimplifyPassBase<SimplifyPass> {
     bool changed = false;
     IRRewriter rewriter(&getContext(), &listener);
     DominanceInfo dominance;
+    // CSE's hash ignores regions, so ops that differ only there would collide.
+    constexpr StringLiteral kBodyHash = "nn.body_hash";
+    model.walk([&](ElementwiseOp op) {
+      op->setAttr(kBodyHash, rewriter.getI64IntegerAttr(hashBody(op)));
+    });
     eliminateCommonSubExpressions(rewriter, dominance, model, &changed);
+    model.walk([&](ElementwiseOp op) { op->removeAttr(kBodyHash); });
     changed |= simplifyHostOps(model);
     if (changed)
       (void)applyPatternsGreedily(model, patterns, config);

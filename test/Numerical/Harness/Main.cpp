@@ -157,7 +157,8 @@ static std::vector<Configuration> getConfigurations(StringRef caseName) {
   return all;
 }
 
-static void runCase(StringRef folder, ArrayRef<Configuration> configurations, Counts &counts) {
+static void runCase(StringRef folder, ArrayRef<Configuration> configurations,
+                    Counts &counts) {
   Case test = ExitOnError()(Case::read(folder));
   for (const auto &[options, threads, isStatic, flags] : configurations) {
     std::string title = folder.str() + flags;

@@ -7,8 +7,8 @@
 
 namespace mlir::nn {
 
-/// What `nn-pack-weights` does, for one load and a packing of `axis` by `width`.
-/// A load of anything but a constant stays as it is.
+/// What `nn-pack-weights` does, for one load and a packing of `axis` by
+/// `width`. A load of anything but a constant stays as it is.
 void packConstant(LoadOp load, Var axis, unsigned width);
 
 } // namespace mlir::nn

@@ -77,7 +77,8 @@ protected:
   virtual void beginBlock(Block &block, ArrayRef<Point *> points) {}
 
   /// `access` at `point`; none if its conditions fail there.
-  virtual std::optional<MemoryAccess> resolve(const Access &access, const Point &point);
+  virtual std::optional<MemoryAccess> resolve(const Access &access,
+                                              const Point &point);
   /// Emits an op without regions at `point`, if its value is not yet known.
   void emitOp(Operation *op, Point &point);
   Expr locate(const Expr &expr, const Point &point) const;
