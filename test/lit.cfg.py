@@ -55,5 +55,5 @@ if config.enable_vulkan:
     config.substitutions.append(
         ("%swiftshader", f"env NNC_VULKAN_DISABLE=all VK_DRIVER_FILES={swiftshader}")
     )
-    if os.path.exists(swiftshader):
+    if "slow" in lit_config.params and os.path.exists(swiftshader):
         config.available_features.add("swiftshader")
