@@ -1,1 +1,1 @@
-nnc_add_library(NNCImport NNCDialect ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+nnc_add_library(NNCImport NNCEvaluate ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -1,1 +1,1 @@
-nnc_add_library(NNCTransforms NNCDialect)
+nnc_add_library(NNCTransforms NNCEvaluate)

@@ -1,6 +1,6 @@
 //===- Builder.cpp - New tensors, and what is known of them ---------------===//
 
-#include "Evaluate.h"
+#include "Symbolic.h"
 
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Support/HostTensor.h"

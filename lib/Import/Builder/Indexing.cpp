@@ -47,9 +47,10 @@ Array scatter(const Array &x, ArrayRef<Index> indices, const Array &updates,
   CombinerAttr attribute;
   if (combiner)
     attribute = CombinerAttr::get(b.getContext(), x.adapt(*combiner));
-  return b.finish(ScatterOp::create(b, x.type(), x.value(), updates.value(),
-                                    addressing.exprs, addressing.values,
-                                    attribute));
+  auto op = ScatterOp::create(b, x.type(), x.value(), updates.value(),
+                              addressing.exprs, addressing.values, attribute);
+  addressing.lookups.insert(addressing.lookups.begin(), {x, updates});
+  return b.finish(op, addressing.lookups);
 }
 
 Array wrapIndices(const Array &indices, const Expr &extent) {

@@ -1,6 +1,6 @@
 //===- Symbols.cpp - Symbols, and the facts about them --------------------===//
 
-#include "Evaluate.h"
+#include "Symbolic.h"
 
 #include "nnc/Support/Ranges.h"
 

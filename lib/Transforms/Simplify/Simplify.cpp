@@ -7,7 +7,6 @@
 
 #include "Simplify.h"
 
-#include "nnc/Transforms/Evaluate.h"
 #include "nnc/Transforms/Passes.h"
 
 #include "mlir/IR/Dominance.h"

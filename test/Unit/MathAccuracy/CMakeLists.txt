@@ -1,1 +1,1 @@
-nnc_add_tool(math-accuracy NNCCodeGenCommon NNCTransforms)
+nnc_add_tool(math-accuracy NNCCodeGenCommon NNCEvaluate)

@@ -2,7 +2,7 @@
 
 #include "nnc/CodeGen/Common/MathExpansion.h"
 #include "nnc/Dialect/Constants.h"
-#include "nnc/Transforms/Evaluate.h"
+#include "nnc/Evaluate/Evaluate.h"
 
 #include "llvm/Support/Format.h"
 

@@ -1,16 +1,16 @@
-//===- Evaluate.cpp - Ops on small known tensors --------------------------===//
+//===- Symbolic.cpp - Elements that use symbols ---------------------------===//
 //
-// Constants are left to the folders of `arith` and `math`. With symbols, an
-// integer is an expression and a truth value is one that is 0 or 1. A float is
-// followed only while it is exact: an expression over a power of two, and then
-// perhaps one division whose quotient is rounded to a whole number.
+// The arithmetic with which lib/Evaluate follows shapes. An integer is an
+// expression and a truth value is one that is 0 or 1. A float is followed only
+// while it is exact: an expression over a power of two, and then perhaps one
+// division whose quotient is rounded to a whole number.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Evaluate.h"
+#include "Symbolic.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/ADT/TypeSwitch.h"
+#include "nnc/Evaluate/Evaluate.h"
+#include "nnc/Evaluate/OpEvaluator.h"
 
 namespace nnc::importer {
 
@@ -176,25 +176,11 @@ static MaybeNumber evaluateScalar(Builder &b, Operation *op,
     return operands[getInteger(operands[0]) == 0 ? 2 : 1];
 
   auto constants = llvm::map_to_vector(
-      operands, [](const Number &n) -> Attribute { return n.constant; });
+      operands, [](const Number &number) { return number.constant; });
   if (!llvm::is_contained(constants, nullptr)) {
-    // A folder may change the op in place, and other elements still need it.
-    OwningOpRef<Operation *> copy = op->clone();
-    SmallVector<OpFoldResult, 1> results;
-    if (failed(copy->getName().foldHook(*copy, constants, results)) ||
-        results.empty())
-      return std::nullopt;
-    if (auto result = dyn_cast<Attribute>(results[0])) {
-      if (isa<IntegerAttr, FloatAttr>(result))
-        return Number{cast<TypedAttr>(result)};
-      return std::nullopt;
-    }
-    for (auto [value, number] : llvm::zip(op->getOperands(), operands))
-      if (value == cast<Value>(results[0]))
-        return number;
-    return std::nullopt;
+    TypedAttr result = nn::evaluateScalar(op, constants);
+    return result ? MaybeNumber({result}) : std::nullopt;
   }
-
   if (isa<FloatType>(op->getOperands().back().getType()))
     return evaluateFloats(b, op, operands);
   if (std::optional<Expr> result = evaluateIntegers(b, op, operands))
@@ -225,100 +211,66 @@ static MaybeNumber evaluateBody(Builder &b, Block &body,
   return values[body.back().getOperand(0)];
 }
 
-/// Nothing is known outside the tensor, nor at a position that uses symbols.
-static MaybeNumber peekAt(const Array &array, ArrayRef<Expr> indices) {
-  for (auto [index, extent] : llvm::zip_equal(indices, array.shape()))
-    if (!index.isConstant() || index.getConstantTerm() < 0 ||
-        index.getConstantTerm() >= extent.getConstantTerm())
-      return std::nullopt;
-  return array.peek(linearize(indices, array.shape()).getConstantTerm());
-}
-
-static MaybeNumber evaluateReduce(Builder &b, ReduceOp op, const Array &input,
-                                  Exprs position) {
-  Exprs extents;
-  for (int64_t axis : op.getAxes())
-    extents.push_back(input.dim(axis));
-  int64_t count = product(extents).getConstantTerm();
-  if (count > kMaxElements || !(input.element().isSignlessInteger()))
-    return std::nullopt;
-  std::optional<Expr> total;
-  for (int64_t step : llvm::seq(count)) {
-    for (auto [axis, index] :
-         llvm::zip(op.getAxes(), delinearize(step, extents)))
-      position[axis] = index;
-    Expr next = getInteger(*peekAt(input, position));
-    if (!total)
-      total = next;
-    else if (op.getCombiner() == Combiner::Add)
-      *total += next;
-    else if (op.getCombiner() == Combiner::Mul)
-      *total *= next;
-    else if (op.getCombiner() == input.adapt(Combiner::Max))
-      total = b.max(*total, next);
-    else
-      total = b.min(*total, next);
-    if (countAtoms(*total) > kMaxAtoms ||
-        llvm::AbsoluteValue(total->getConstantTerm()) >= INT64_MAX)
-      return std::nullopt;
+namespace {
+/// The elements of one op's operands and of its result, for an OpEvaluator.
+struct SymbolicElements {
+  Number load(unsigned operand, ArrayRef<int64_t> position) const {
+    const Array &array = operands[operand];
+    return *array.peek(getOffset(position, getStaticShape(array.value())));
   }
-  return makeNumber(*total, input.element());
+  std::optional<int64_t> loadIndex(unsigned operand,
+                                   ArrayRef<int64_t> position) const {
+    return getInteger(load(operand, position), operands[operand].isUnsigned())
+        .getConstant();
+  }
+  void store(int64_t offset, const Number &number) { results[offset] = number; }
+  bool combine(Combiner combiner, Number &total, const Number &next) const;
+  LogicalResult compute(Operation *op);
+
+  Builder &b;
+  ArrayRef<Array> operands;
+  std::vector<Number> results;
+};
+} // namespace
+
+bool SymbolicElements::combine(Combiner combiner, Number &total,
+                               const Number &next) const {
+  const Array &input = operands.front();
+  if (!input.element().isSignlessInteger() ||
+      input.size().getConstantTerm() > kMaxElements * results.size())
+    return false;
+  Expr lhs = getInteger(total), rhs = getInteger(next);
+  Expr result = combiner == Combiner::Add                ? lhs + rhs
+                : combiner == Combiner::Mul              ? lhs * rhs
+                : combiner == input.adapt(Combiner::Max) ? b.max(lhs, rhs)
+                                                         : b.min(lhs, rhs);
+  total = makeNumber(result, input.element());
+  return countAtoms(result) <= kMaxAtoms &&
+         llvm::AbsoluteValue(result.getConstantTerm()) < INT64_MAX;
 }
 
-static MaybeNumber evaluateAt(Builder &b, Operation *op,
-                              ArrayRef<Array> operands, int64_t offset) {
-  Tensor type = getTensorType(op->getResult(0));
-  Exprs position = delinearize(offset, type.getShape());
-  auto place = [&](ArrayRef<Expr> indices) {
-    return llvm::map_to_vector(indices, [&](const Expr &index) {
-      std::optional<Var> var = index.getVar();
-      if (!var || var->kind != Var::Operand)
-        return index.substitute(Var::Point, position);
-      const Array &lookup = operands[1 + var->index];
-      return getInteger(*lookup.peek(offset), lookup.isUnsigned());
-    });
-  };
-  return TypeSwitch<Operation *, MaybeNumber>(op)
-      .Case([&](IotaOp iota) -> MaybeNumber {
-        Expr value = place(iota.getValue())[0];
-        if (!value.isConstant() && type.getElementBytes() < 4 &&
-            !type.getElementType().isInteger(1))
-          return std::nullopt;
-        return makeNumber(value, type.getScalarType());
-      })
-      .Case<ReshapeOp>([&](auto) { return operands[0].peek(offset); })
-      .Case<TransposeOp, BroadcastOp, SliceOp>([&](auto view) {
-        return peekAt(operands[0], place(view.getInputIndices()));
-      })
-      .Case([&](GatherOp gather) {
-        return peekAt(operands[0], place(gather.getIndices()));
-      })
-      .Case([&](ConcatOp concat) {
-        Expr &index = position[concat.getAxis()];
-        for (const Array &operand : operands) {
-          if (MaybeNumber found = peekAt(operand, position))
-            return found;
-          index = index - operand.dim(concat.getAxis());
-        }
-        return MaybeNumber();
-      })
-      .Case([&](PadOp pad) -> MaybeNumber {
-        if (!getConstants(pad.getLow()))
-          return std::nullopt;
-        for (auto [index, low] : llvm::zip(position, pad.getLow()))
-          index = index - low;
-        MaybeNumber inside = peekAt(operands[0], position);
-        return inside ? inside : operands[1].peek(0);
-      })
-      .Case([&](ElementwiseOp map) {
-        return evaluateBody(b, *map.getBody(), operands, offset);
-      })
-      .Case([&](ReduceOp reduce) -> MaybeNumber {
-        if (operands[0].size() == 0)
-          return std::nullopt;
-        return evaluateReduce(b, reduce, operands[0], position);
-      })
-      .Default(MaybeNumber());
+static MaybeNumber evaluateIota(IotaOp iota, int64_t offset) {
+  Tensor type = iota.getType();
+  Expr value = iota.getValue().substitute(Var::Point,
+                                          delinearize(offset, type.getShape()));
+  if (!value.isConstant() && type.getElementBytes() < 4 &&
+      !type.getElementType().isInteger(1))
+    return std::nullopt;
+  return makeNumber(value, type.getScalarType());
+}
+
+LogicalResult SymbolicElements::compute(Operation *op) {
+  for (auto [offset, result] : llvm::enumerate(results)) {
+    MaybeNumber number;
+    if (auto iota = dyn_cast<IotaOp>(op))
+      number = evaluateIota(iota, offset);
+    else if (auto map = dyn_cast<ElementwiseOp>(op))
+      number = evaluateBody(b, *map.getBody(), operands, offset);
+    if (!number)
+      return failure();
+    result = *number;
+  }
+  return success();
 }
 
 std::optional<std::vector<Number>> evaluate(Builder &b, Operation *op,
@@ -331,16 +283,13 @@ std::optional<std::vector<Number>> evaluate(Builder &b, Operation *op,
   };
   if (!count || *count > kMaxElements ||
       !getTensorType(op->getResult(0)).hasStaticShape() ||
-      (*count != 0 && !llvm::all_of(operands, isKnown)))
+      (*count != 0 && (operands.size() != op->getNumOperands() ||
+                       !llvm::all_of(operands, isKnown))))
     return std::nullopt;
-  std::vector<Number> numbers;
-  for (int64_t offset : llvm::seq(*count)) {
-    MaybeNumber number = evaluateAt(b, op, operands, offset);
-    if (!number)
-      return std::nullopt;
-    numbers.push_back(*number);
-  }
-  return numbers;
+  SymbolicElements elements{b, operands, std::vector<Number>(*count)};
+  if (*count != 0 && failed(OpEvaluator(op, elements).run()))
+    return std::nullopt;
+  return std::move(elements.results);
 }
 
 } // namespace nnc::importer

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Simplify.h"
+#include "nnc/Evaluate/Evaluate.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,6 +38,18 @@ static std::optional<Number> wrap(double value) {
 template <std::integral T>
 static std::optional<Number> wrap(T value) {
   return Number{.integer = static_cast<int64_t>(value)};
+}
+
+/// Converts as the generated code does: to the nearest end, and NaN to zero.
+template <std::integral T>
+static T saturate(double value, Type type) {
+  unsigned spare = 64 - type.getIntOrFloatBitWidth();
+  T low = std::numeric_limits<T>::min() >> spare;
+  T high = std::numeric_limits<T>::max() >> spare;
+  return value <= static_cast<double>(low)    ? low
+         : value >= static_cast<double>(high) ? high
+         : std::isnan(value)                  ? 0
+                                              : static_cast<T>(value);
 }
 
 static Function getLibraryFunction(Operation *op) {
@@ -136,10 +148,8 @@ static Function getFunction(Operation *op) {
       .NNC_TOTAL(TruncIOp, x.asSigned(0))
       .NNC_TOTAL(SIToFPOp, static_cast<double>(x.asSigned(0)))
       .NNC_TOTAL(UIToFPOp, static_cast<double>(x.asUnsigned(0)))
-      .NNC_PARTIAL(FPToSIOp, std::fabs(x.real(0)) < 0x1p63,
-                   static_cast<int64_t>(x.real(0)))
-      .NNC_PARTIAL(FPToUIOp, x.real(0) > -1 && x.real(0) < 0x1p64,
-                   static_cast<uint64_t>(x.real(0)))
+      .NNC_TOTAL(FPToSIOp, saturate<int64_t>(x.real(0), typed.getType()))
+      .NNC_TOTAL(FPToUIOp, saturate<uint64_t>(x.real(0), typed.getType()))
       // clang-format on
       .Case([](SelectOp) -> Function {
         return
@@ -153,6 +163,19 @@ static Function getFunction(Operation *op) {
       .Default(getLibraryFunction);
 #undef NNC_TOTAL
 #undef NNC_PARTIAL
+}
+
+TypedAttr nn::evaluateScalar(Operation *op, ArrayRef<TypedAttr> operands) {
+  Function function = getFunction(op);
+  if (!function)
+    return {};
+  Operands numbers{{}, NumberFormat(operands.front().getType())};
+  for (auto [number, operand] : llvm::zip(numbers.values, operands))
+    number = numbers.format.fromAttribute(operand);
+  std::optional<Number> result = function(numbers);
+  Type type = op->getResult(0).getType();
+  NumberFormat format(type);
+  return result ? format.toAttribute(format.narrow(*result), type) : nullptr;
 }
 
 FailureOr<Column>

@@ -1,7 +1,7 @@
-//===- Evaluate.h - Ops on small known tensors ------------------*- C++ -*-===//
+//===- Symbolic.h - Elements that use symbols -------------------*- C++ -*-===//
 
-#ifndef NNC_LIB_IMPORT_BUILDER_EVALUATE_H
-#define NNC_LIB_IMPORT_BUILDER_EVALUATE_H
+#ifndef NNC_LIB_IMPORT_BUILDER_SYMBOLIC_H
+#define NNC_LIB_IMPORT_BUILDER_SYMBOLIC_H
 
 #include "nnc/Import/Builder/Builder.h"
 
@@ -21,4 +21,4 @@ size_t countAtoms(const Expr &expr);
 
 } // namespace nnc::importer
 
-#endif // NNC_LIB_IMPORT_BUILDER_EVALUATE_H
+#endif // NNC_LIB_IMPORT_BUILDER_SYMBOLIC_H

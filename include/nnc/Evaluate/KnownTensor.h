@@ -1,7 +1,7 @@
 //===- KnownTensor.h - Elements known at compile time -----------*- C++ -*-===//
 
-#ifndef NNC_LIB_TRANSFORMS_SIMPLIFY_KNOWNTENSOR_H
-#define NNC_LIB_TRANSFORMS_SIMPLIFY_KNOWNTENSOR_H
+#ifndef NNC_EVALUATE_KNOWNTENSOR_H
+#define NNC_EVALUATE_KNOWNTENSOR_H
 
 #include "nnc/Dialect/Constants.h"
 
@@ -30,6 +30,7 @@ public:
   Number narrow(Number number) const { return decode(encode(number)); }
   Number fromInteger(int64_t value) const;
   Number fromAttribute(Attribute scalar) const;
+  TypedAttr toAttribute(Number number, Type scalar) const;
 
 private:
   enum Kind : uint8_t { Integer, Half, Brain, Single, Double } kind;
@@ -88,4 +89,4 @@ private:
 
 } // namespace mlir::nn
 
-#endif // NNC_LIB_TRANSFORMS_SIMPLIFY_KNOWNTENSOR_H
+#endif // NNC_EVALUATE_KNOWNTENSOR_H

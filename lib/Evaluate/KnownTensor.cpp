@@ -1,6 +1,6 @@
 //===- KnownTensor.cpp - Elements known at compile time -------------------===//
 
-#include "KnownTensor.h"
+#include "nnc/Evaluate/KnownTensor.h"
 
 #include "nnc/Support/Ranges.h"
 
@@ -70,6 +70,12 @@ Number NumberFormat::fromAttribute(Attribute scalar) const {
   return {.integer = cast<IntegerAttr>(scalar).getValue().getSExtValue()};
 }
 
+TypedAttr NumberFormat::toAttribute(Number number, Type scalar) const {
+  if (isFloat())
+    return FloatAttr::get(scalar, number.real);
+  return IntegerAttr::get(scalar, APInt(width, asUnsigned(number)));
+}
+
 KnownTensor::KnownTensor(Tensor type, ConstantOp source, Exprs indices,
                          Expr offset)
     : type(type), format(type.getElementType()),
@@ -132,12 +138,7 @@ TypedAttr KnownTensor::getSplat() const {
     return {};
   if (data)
     return data->getScalar(*at);
-  Type scalar = type.getScalarType();
-  Number number = format.fromInteger(*at);
-  if (format.isFloat())
-    return FloatAttr::get(scalar, number.real);
-  return IntegerAttr::get(scalar,
-                          APInt(format.getWidth(), format.asUnsigned(number)));
+  return format.toAttribute(format.fromInteger(*at), type.getScalarType());
 }
 
 Number KnownTensor::operator[](ArrayRef<int64_t> position) const {
