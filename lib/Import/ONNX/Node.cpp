@@ -185,6 +185,12 @@ Array Node::getTensor(StringRef name) const {
 }
 
 Type Node::getType(StringRef name, Type fallback) const {
+  // Before opset 6, Cast spells out the type.
+  if (onnx::TensorProto::DataType type; opset < 6 && !fallback) {
+    check(onnx::TensorProto::DataType_Parse(getString(name).str(), &type),
+          "'{0}' is not an element type", getString(name));
+    return getElementType(b.getContext(), getDType(type));
+  }
   int64_t type = fallback ? getInt(name, 0) : getInt(name);
   if (type == 0 && fallback)
     return fallback;

@@ -36,12 +36,6 @@ static Array importIsInf(Node &n) {
   });
 }
 
-static Array importCast(Node &n) {
-  if (n.opset < 6)
-    refuse("Cast before opset 6 is not supported");
-  return n[0].to(n.getType("to"));
-}
-
 void addArithmeticOperators(OperatorTable &table) {
   addBinary(table, "Add", operator+);
   addBinary(table, "Sub", operator-);
@@ -106,7 +100,7 @@ void addArithmeticOperators(OperatorTable &table) {
   addMath<math::TanOp>(table, "Tan");
   addMath<math::TanhOp>(table, "Tanh");
 
-  table.add("Cast", importCast);
+  table.add("Cast", [](Node &n) { return n[0].to(n.getType("to")); });
   table.add("CastLike", [](Node &n) { return n[0].to(n[1].element()); });
   table.add("BitCast", [](Node &n) { return n[0].bitcast(n.getType("to")); });
 }

@@ -25,21 +25,33 @@ static Array importConstantOfShape(Node &n) {
   return value.item().broadcastTo(n.readShape(0));
 }
 
+/// Whether a value follows from shapes, which keeps it far from overflowing.
+static bool usesSymbols(const Array &x) {
+  return x.peek(0) && !x.getConstant();
+}
+
+/// The length of a range, or for a very long one some length past the limit.
+static Array countSteps(const Array &start, const Array &limit,
+                        const Array &delta) {
+  Builder &b = start.builder();
+  Type whole = b.getI64Type();
+  if (start.isFloat())
+    return ceil((limit - start) / delta).to(whole);
+  Array first = start.to(whole), last = limit.to(whole), step = delta.to(whole);
+  Array low = where(step < 0, last, first), high = where(step < 0, first, last);
+  if (usesSymbols(high - low))
+    return (maximum(high - low, 0) + abs(step) - 1) / abs(step);
+  // The distance between two signed numbers always fits an unsigned one.
+  Type bits = b.getIntegerType(64, /*isSigned=*/false);
+  Array steps = ((high - low).to(bits) - 1) / abs(step).to(bits) + 1;
+  return where(low < high, minimum(steps, kMaxExtent + 1).to(whole), 0);
+}
+
 static Array importRange(Node &n) {
   Builder &b = n.b;
-  Array start = n[0].item(), limit = n[1].item(), delta = n[2].item();
-  Type element = start.element();
-  Array steps;
-  if (start.isFloat()) {
-    start = start.widened();
-    delta = delta.widened();
-    steps = ceil((limit.widened() - start) / delta).to(b.getI64Type());
-  } else {
-    Array step = delta.to(b.getI64Type());
-    Array span = limit.to(b.getI64Type()) - start.to(b.getI64Type());
-    steps =
-        (maximum(where(step < 0, -span, span), 0) + abs(step) - 1) / abs(step);
-  }
+  Type element = n[0].element();
+  Array start = n[0].item().widened(), delta = n[2].item().widened();
+  Array steps = countSteps(start, n[1].item().widened(), delta);
   Expr count = b.max(b.readOne(steps, "count"), 0);
   b.require(kMaxExtent - count, "the range has too many elements");
   count = b.settle(count);
