@@ -5,6 +5,7 @@
 #include "nnc/Dialect/NN.h"
 #include "nnc/Driver/Driver.h"
 #include "nnc/Import/Import.h"
+#include "nnc/Transforms/MemoryPlan.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -34,6 +35,10 @@ static llvm::Expected<Model> parse(MLIRContext &context, StringRef text,
     return llvm::createStringError(
         path +
         ": expected a function that takes and returns !nn.tensor values");
+  if (function->hasAttr(nn::kArenaBytesAttr))
+    return llvm::createStringError(
+        path + ": this is the output of --emit kernels, which is already "
+               "scheduled for a target; compile that of --emit nn");
   return model;
 }
 

@@ -3,6 +3,8 @@
 // RUN: nnc compile %s --emit nn | FileCheck %s --check-prefix=NN
 // RUN: nnc compile %s --emit llvm | FileCheck %s --check-prefix=LLVM
 // RUN: nnc compile %s --emit asm | FileCheck %s --check-prefix=ASM
+// RUN: nnc compile %s --emit kernels -o %t.mlir
+// RUN: not nnc compile %t.mlir -o %t.o 2>&1 | FileCheck %s --check-prefix=AGAIN
 
 // CHECK: nn.arena_bytes = #nn.expr<64>
 // CHECK: nn.alloc at 0
@@ -10,6 +12,7 @@
 // NN-COUNT-2: nn.matmul
 // LLVM: define hidden i32 @kernel.0(
 // ASM: kernel.0:
+// AGAIN: this is the output of --emit kernels
 
 !t = !nn.tensor<[4, 4] f32>
 

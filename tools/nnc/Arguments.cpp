@@ -2,6 +2,7 @@
 
 #include "Arguments.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/WithColor.h"
 
@@ -74,10 +75,20 @@ SmallVector<StringRef> Arguments::getList(OptionID option) const {
   return items;
 }
 
+Assignment Assignment::parse(StringRef text) {
+  if (!text.contains('='))
+    return {"", text};
+  for (size_t at : seq(text.size()))
+    if (text[at] == '=' && sys::fs::exists(text.drop_front(at + 1)))
+      return {text.take_front(at), text.drop_front(at + 1)};
+  auto [name, value] = text.rsplit('=');
+  return {name, value};
+}
+
 SmallVector<Assignment> Arguments::getAssignments(OptionID option) const {
   SmallVector<Assignment> assignments;
   for (StringRef text : getAll(option)) {
-    auto [name, value] = text.split('=');
+    auto [name, value] = Assignment::parse(text);
     if (name.empty() || value.empty())
       reject(option, text,
              Twine("; write ") + getOptionTable().getOptionMetaVar(option));

@@ -36,6 +36,10 @@ const llvm::opt::OptTable &getOptionTable();
 [[noreturn]] void usageError(const llvm::Twine &message);
 
 struct Assignment {
+  /// A name or a path may hold '=' too, so this splits where the rest names a
+  /// file, or else at the last one. Without any, the name is empty.
+  static Assignment parse(llvm::StringRef text);
+
   llvm::StringRef name, value;
 };
 

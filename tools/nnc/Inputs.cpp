@@ -21,9 +21,9 @@ Expected<InputFiles> InputFiles::read(const Arguments &args,
   inputs.dims = options.dims;
   for (StringRef text : args.getAll(OPT_input)) {
     File &file = inputs.files.emplace_back();
-    file.path = text;
-    if (text.contains('='))
-      std::tie(file.name, file.path) = text.split('=');
+    auto [name, path] = Assignment::parse(text);
+    file.name = name;
+    file.path = path;
     if (file.path.empty())
       Arguments::reject(OPT_input, text, "; write NAME=FILE");
     if (isImageFile(file.path))

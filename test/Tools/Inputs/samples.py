@@ -9,6 +9,7 @@ MODELS = {
     "double": "(float[2, 3] signal) => (float[2, 3] twice) { twice = Add (signal, signal) }",
     "scale": """(float[batch, length] signal, float gain) => (float[batch, length] scaled)
         { scaled = Mul (signal, gain) }""",
+    "equation": """(float[n, 3] "a=b") => (float[n, 3] twice) { twice = Add ("a=b", "a=b") }""",
     "lookup": """(int32[2] ids) => (float[2] rows) <float[3] table = {10, 20, 30}>
         { rows = Gather (table, ids) }""",
     "sum": """(float[2, 3] signal, int64[1] axes) => (float[n] total)
