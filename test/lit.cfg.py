@@ -27,6 +27,9 @@ config.substitutions.append(
 config.substitutions.append(("%libs", "$(nnc config --libs)"))
 config.substitutions.append(("%root", config.source_dir))
 
+if "slow" in lit_config.params:
+    config.available_features.add("slow")
+
 if models := os.environ.get("NNC_TEST_MODELS"):
     config.available_features.add("models")
     config.substitutions.append(("%models", os.path.abspath(models)))

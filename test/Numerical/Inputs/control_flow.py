@@ -1,4 +1,4 @@
-"""Writes cases with branches and loops: control_flow.py FOLDER."""
+"""Writes cases with branches, loops, sequences and optionals: control_flow.py FOLDER."""
 
 import sys
 from pathlib import Path
@@ -73,6 +73,25 @@ MODELS = {
             body = b (float[13] u, float[13] row) => (float[13] a, float[13] s) {
                 m = Mul(u, row) a = Cos(m) s = Add(a, u)
             }>
+    }""",
+    "sequence-map": """(float[?, 13] p, float[?, 13] q) {
+        t = Tanh(x) longer = Concat<axis = 0>(x, t)
+        us = SequenceConstruct(x, longer, t) vs = SequenceConstruct(t, longer, x)
+        row = ReduceMax<axes = [0]>(x)
+        sums, tops = SequenceMap(us, vs, row) <body = b
+            (float[?, 13] u, float[?, 13] v, float[1, 13] w) => (float[?, 13] s, float[1, 13] m) {
+                e = Mul(u, w) s = Sub(e, v) m = ReduceMin<axes = [0]>(s)
+            }>
+        p = ConcatFromSequence<axis = 0>(sums)
+        three = Constant<value_int = 3>() at = Mod(k, three) q = SequenceAt(tops, at)
+    }""",
+    "optional": """(float[?, 13] p, bool full, bool empty) {
+        some = Optional(x)
+        none = Optional<type = float[13]>()
+        full = OptionalHasElement(some) empty = OptionalHasElement(none)
+        p = If(empty) <
+            then_branch = a () => (float[?, 13] r) { u = OptionalGetElement(none) r = Add(x, u) },
+            else_branch = b () => (float[?, 13] r) { u = OptionalGetElement(some) r = Neg(u) }>
     }""",
 }
 
