@@ -8,7 +8,7 @@ from cases import Array
 FP32_TOLERANCE = 1e-4
 ELEMENT_FLOOR = 1e-7
 # Seeded weights amplify rounding, so these catch a broken kernel and do not judge accuracy.
-NARROW_TOLERANCE = {"fp16": 0.1, "bf16": 0.5}
+NARROW_TOLERANCE = {"fp16": 0.1, "bf16": 0.5, "int8": 0.2}
 
 
 def relative_error(actual: Array, expected: Array) -> float:
@@ -31,7 +31,7 @@ class Reference:
 
     def check(self, outputs: list[Array], precision: str) -> tuple[float, bool]:
         """Returns the worst output's error, and whether every output is within its tolerance."""
-        tolerance = NARROW_TOLERANCE.get(precision, FP32_TOLERANCE)
+        tolerance = NARROW_TOLERANCE.get(precision.partition("-")[0], FP32_TOLERANCE)
         worst, matches = 0.0, True
         for actual, plain, optimized in zip(outputs, self.plain, self.optimized, strict=True):
             error = relative_error(actual, plain)

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import cases
 import engines
+import quantize
 import suites
 from accuracy import Reference
 from worker import Worker
@@ -75,7 +76,7 @@ def measure(
             try:
                 worker.create(engines.ENGINES[name], case, replace(settings, scratch=scratch))
                 result.facts = worker.call("get_facts")
-                result.error, matches = reference.check(worker.call("run"), settings.precision)
+                result.error, matches = reference.check(worker.call("run"), args.precision)
             except Exception as failure:
                 result.failure = str(failure).strip() or repr(failure)
                 continue
@@ -135,7 +136,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--threads", type=int, nargs="+", default=[1, 2])
     add("--target", choices=engines.DEFAULT_ENGINES, default="cpu")
-    add("--precision", choices=["fp32", "fp16", "bf16"], default="fp32")
+    add("--precision", choices=["fp32", "fp16", "bf16", *quantize.FORMATS], default="fp32")
     add("--engines", nargs="+", choices=engines.ENGINES)
     add("--dynamic", action="store_true", help="leave open the dimensions that a model leaves open")
     add("--rounds", type=int, default=5, help="0 only checks the outputs")
@@ -154,8 +155,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
+    quantized = args.precision in quantize.FORMATS
+    precision = "fp32" if quantized else args.precision
     settings = engines.Settings(
-        args.nnc, args.target, args.precision, 1, args.dynamic, args.nnc_flags, Path()
+        args.nnc, args.target, precision, 1, args.dynamic, args.nnc_flags, Path()
     )
     titles = ["threads", *args.engines, "speed-up", "error", "compile s", "compile MB"]
     print_cells("model (median ms)", *titles)
@@ -163,6 +166,8 @@ def main() -> int:
     rows = []
     for name in args.models:
         case = cases.load(name, args.model_dir)
+        if quantized:
+            case = quantize.quantize(case, args.precision, args.model_dir)
         reference = compute_reference(case, settings)
         for threads in args.threads:
             rows.append(measure(case, reference, replace(settings, threads=threads), args))

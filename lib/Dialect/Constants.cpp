@@ -79,16 +79,24 @@ ConstantOp nn::createSplat(OpBuilder &builder, Location loc, Tensor type,
 }
 
 namespace {
-/// Fills storage in memory order, a run of the innermost axis at a time.
+/// Fills storage in memory order, in the largest blocks that are a plain
+/// strided copy.
 class Rearrangement {
 public:
   Rearrangement(Tensor type, ConstantOp source, ArrayRef<Expr> indices,
                 ArrayRef<Expr> conditions);
 
   template <typename T>
-  void write(T *out);
+  T *write(T *out, size_t axis = 0);
 
 private:
+  template <typename T>
+  T *copyBlock(T *out, size_t axis, int64_t first) const;
+  bool holdsInBlock(size_t axis) const;
+  static std::optional<int64_t> getSlope(const Expr &expr, unsigned axis) {
+    std::optional<Expr> slope = expr.getCoefficient(Var::local(axis));
+    return slope ? slope->getConstant() : std::nullopt;
+  }
   int64_t evaluate(const Expr &expr) const {
     return expr.evaluate(
         [&](const Atom &atom) { return position[atom.getVar().index]; });
@@ -96,9 +104,11 @@ private:
 
   ConstantData data;
   /// Over the storage axes, as local variables.
-  SmallVector<int64_t> extents, position;
+  SmallVector<int64_t> extents, position, strides;
   Expr offset;
   Exprs guards;
+  /// From this axis on, the offset and the guards have constant slopes.
+  size_t firstLinear;
 };
 } // namespace
 
@@ -137,53 +147,73 @@ Rearrangement::Rearrangement(Tensor type, ConstantOp source,
       guards.push_back(guard);
   extents = *getConstants(shape);
   position.resize(extents.size());
+  strides.resize(extents.size());
+  for (firstLinear = extents.size(); firstLinear > 0; --firstLinear) {
+    auto slope = [&](const Expr &of) { return getSlope(of, firstLinear - 1); };
+    if (!slope(offset) || !llvm::all_of(guards, slope))
+      break;
+    strides[firstLinear - 1] = *slope(offset);
+  }
+}
+
+/// Copies the block that `axis` and those inside it span.
+template <typename T>
+T *Rearrangement::copyBlock(T *out, size_t axis, int64_t first) const {
+  int64_t extent = extents[axis], stride = strides[axis];
+  if (axis + 1 < extents.size())
+    for (int64_t at = 0; at < extent; ++at)
+      out = copyBlock(out, axis + 1, first + at * stride);
+  else
+    for (int64_t at = 0; at < extent; ++at)
+      *out++ = data.get<T>(first + at * stride);
+  return out;
+}
+
+/// Whether the guards hold throughout the block, given that they are linear.
+bool Rearrangement::holdsInBlock(size_t axis) const {
+  return llvm::all_of(guards, [&](const Expr &guard) {
+    int64_t lowest = evaluate(guard);
+    for (size_t inner = axis; inner < extents.size(); ++inner)
+      lowest +=
+          std::min<int64_t>(*getSlope(guard, inner), 0) * (extents[inner] - 1);
+    return lowest >= 0;
+  });
 }
 
 template <typename T>
-void Rearrangement::write(T *out) {
-  Var inner = Var::local(extents.size() - 1);
-  int64_t run = extents.back();
-  std::optional<Expr> stride = offset.getCoefficient(inner);
-  auto guardsHold = [&](int64_t at) {
-    position.back() = at;
-    return llvm::all_of(
-        guards, [&](const Expr &guard) { return evaluate(guard) >= 0; });
-  };
-  bool linear = stride && llvm::all_of(guards, [&](const Expr &guard) {
-                  return guard.getCoefficient(inner).has_value();
-                });
-
-  for (T *end = out + llvm::product_of(extents); out != end; out += run) {
-    if (linear && guardsHold(run - 1) && guardsHold(0)) {
-      position.back() = 0;
-      int64_t first = evaluate(offset), step = evaluate(*stride);
-      for (int64_t at = 0; at < run; ++at)
-        out[at] = data.get<T>(first + at * step);
-    } else {
-      for (int64_t at = 0; at < run; ++at)
-        if (guardsHold(at))
-          out[at] = data.get<T>(evaluate(offset));
-    }
-    for (size_t axis = extents.size() - 1;
-         axis-- > 0 && ++position[axis] == extents[axis];)
-      position[axis] = 0;
+T *Rearrangement::write(T *out, size_t axis) {
+  if (axis >= firstLinear && holdsInBlock(axis)) {
+    if (axis < extents.size())
+      return copyBlock(out, axis, evaluate(offset));
+    *out = data.get<T>(evaluate(offset));
   }
+  if (axis == extents.size())
+    return out + 1;
+  for (; position[axis] < extents[axis]; ++position[axis])
+    out = write(out, axis + 1);
+  position[axis] = 0;
+  return out;
 }
 
 ConstantOp nn::createRearranged(OpBuilder &builder, Location loc, Tensor type,
                                 ConstantOp source, ArrayRef<Expr> indices,
                                 ArrayRef<Expr> conditions) {
   return createConstant(builder, loc, type, [&](MutableArrayRef<char> bytes) {
+    if (bytes.empty())
+      return;
     Rearrangement rearrangement(type, source, indices, conditions);
     switch (type.getElementBytes()) {
     case 1:
-      return rearrangement.write(bytes.data());
+      rearrangement.write(bytes.data());
+      break;
     case 2:
-      return rearrangement.write(reinterpret_cast<uint16_t *>(bytes.data()));
+      rearrangement.write(reinterpret_cast<uint16_t *>(bytes.data()));
+      break;
     case 4:
-      return rearrangement.write(reinterpret_cast<uint32_t *>(bytes.data()));
+      rearrangement.write(reinterpret_cast<uint32_t *>(bytes.data()));
+      break;
     default:
-      return rearrangement.write(reinterpret_cast<uint64_t *>(bytes.data()));
+      rearrangement.write(reinterpret_cast<uint64_t *>(bytes.data()));
     }
   });
 }

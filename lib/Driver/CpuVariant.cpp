@@ -43,8 +43,12 @@ public:
   std::string getName() const override { return target.cpu; }
   unsigned getAlignment() const override { return 64; }
 
+  void buildGraphPipeline(OpPassManager &pm) const override {
+    nn::cpu::buildGraphPipeline(pm, target);
+  }
   void buildKernelPipeline(OpPassManager &pm) const override {
-    nn::cpu::buildKernelPipeline(pm, target, options.pack, options.reference);
+    nn::cpu::buildKernelPipeline(pm, target, options.pack, options.reference,
+                                 getNarrowing(options));
   }
 
   llvm::Expected<KernelCode>

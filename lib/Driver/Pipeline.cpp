@@ -24,17 +24,23 @@ static void buildGraphPipeline(OpPassManager &pm,
 static void buildVariantPipeline(OpPassManager &pm,
                                  const VariantCompiler &variant,
                                  const CompileOptions &options) {
+  if (!options.reference)
+    variant.buildGraphPipeline(pm);
   pm.addPass(nn::createMarkSymbolsPass());
   pm.addPass(nn::createLowerToStagesPass());
   if (!options.reference)
     pm.addPass(nn::createFusePass());
-  if (options.precision != Precision::FP32)
-    pm.addPass(
-        nn::createNarrowStoragePass({options.precision == Precision::BF16,
-                                     llvm::to_vector(options.keepFp32)}));
   variant.buildKernelPipeline(pm);
   pm.addPass(nn::createPlanMemoryPass(
       {variant.getAlignment(), options.target == TargetKind::CPU}));
+}
+
+std::optional<nn::NarrowStoragePassOptions>
+nnc::getNarrowing(const CompileOptions &options) {
+  if (options.precision == Precision::FP32)
+    return std::nullopt;
+  return {{options.precision == Precision::BF16,
+           llvm::to_vector(options.keepFp32)}};
 }
 
 llvm::Expected<VariantCompilers>

@@ -7,6 +7,7 @@
 #include "nnc/Driver/Files.h"
 
 #include "nnc/Driver/Driver.h"
+#include "nnc/Transforms/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -31,6 +32,8 @@ public:
   /// The multiple of bytes at which buffers and constants start.
   virtual unsigned getAlignment() const = 0;
 
+  /// Adds the passes between simplifying the graph and lowering it.
+  virtual void buildGraphPipeline(mlir::OpPassManager &pm) const {}
   /// Adds the passes between fusion and `nn-plan-memory`.
   virtual void buildKernelPipeline(mlir::OpPassManager &pm) const = 0;
 
@@ -45,6 +48,10 @@ public:
                                    EmitStage stage,
                                    llvm::raw_ostream &os) const = 0;
 };
+
+/// What `--precision` asks of `nn-narrow-storage`, if anything.
+std::optional<mlir::nn::NarrowStoragePassOptions>
+getNarrowing(const CompileOptions &options);
 
 /// The best variant first.
 using VariantCompilers = std::vector<std::unique_ptr<VariantCompiler>>;

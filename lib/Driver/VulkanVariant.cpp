@@ -22,6 +22,8 @@ public:
   unsigned getAlignment() const override { return NNC_GPU_ALIGNMENT; }
 
   void buildKernelPipeline(OpPassManager &pm) const override {
+    if (auto narrowing = getNarrowing(options))
+      pm.addPass(nn::createNarrowStoragePass(*narrowing));
     nn::vulkan::buildKernelPipeline(pm, target, options.pack,
                                     options.reference);
     if (options.storage == Storage::Image)

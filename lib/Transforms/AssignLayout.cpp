@@ -34,7 +34,7 @@ public:
 
 private:
   bool isOpen(Value buffer) const;
-  Layout getLayout(unsigned innermost, unsigned rank) const;
+  Layout getLayout(unsigned innermost, Tensor type) const;
   void settle(const Access &access, Var axis);
   void visit(StageOp stage);
 
@@ -62,11 +62,17 @@ bool AssignLayoutPass::isOpen(Value buffer) const {
          !settled.contains(buffer);
 }
 
-Layout AssignLayoutPass::getLayout(unsigned innermost, unsigned rank) const {
+Layout AssignLayoutPass::getLayout(unsigned innermost, Tensor type) const {
   constexpr unsigned kChannels = 1;
-  if (pack == 0 || innermost != kChannels || rank < 3)
-    return Layout::withInnermost(innermost, rank);
-  return {{}, kChannels, pack};
+  if (pack != 0 && innermost == kChannels && type.getRank() >= 3)
+    return {{}, kChannels, pack};
+  Layout layout = Layout::withInnermost(innermost, type.getRank());
+  // A dot product reads a pixel's three bytes as one word.
+  if (type.getElementBytes() == 1 && type.getDim(innermost) == 3) {
+    layout.packedAxis = innermost;
+    layout.packWidth = 4;
+  }
+  return layout;
 }
 
 void AssignLayoutPass::settle(const Access &access, Var axis) {
@@ -76,7 +82,7 @@ void AssignLayoutPass::settle(const Access &access, Var axis) {
   Value buffer = access.buffer;
   auto constant = buffer.getDefiningOp<ConstantOp>();
   Tensor type = access.getType();
-  type = type.withLayout(getLayout(*walked, type.getRank()));
+  type = type.withLayout(getLayout(*walked, type));
   if (!constant) {
     buffer.setType(type);
     settled.insert(buffer);
@@ -150,8 +156,10 @@ void AssignLayoutPass::visit(StageOp stage) {
   if (!contraction)
     return;
   // A broadcast operand is read along the fold's last axis, if that is long.
+  // Integers go in groups, however short it is.
   if (ArrayRef<Expr> steps = getAnchor(stage).getExtents();
-      !steps.empty() && estimate(steps.back()) >= lanes)
+      !steps.empty() && (estimate(steps.back()) >= lanes ||
+                         getAnchor(stage).getType().isInteger()))
     for (const Access &operand : {contraction->lhs, contraction->rhs})
       settle(operand, Var::fold(steps.size() - 1));
   if (!copy || pack > 1)

@@ -6,7 +6,8 @@
 //
 // The first inlines views, which only load and store. That turns reshapes,
 // transposes, slices and broadcasts into index expressions, and shows who
-// really reads each buffer.
+// really reads each buffer. It also inlines the stages that widen quantised
+// bytes, so that what is stored is the bytes.
 //
 // The second merges a producer into a consumer that reads each of its elements
 // once, so that nothing is computed twice: this is how an anchor gains its
@@ -19,6 +20,7 @@
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/Passes.h"
+#include "nnc/Transforms/VectorAxis.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Iterators.h"
@@ -66,6 +68,7 @@ private:
   bool fitsTogether(StageOp producer, StageOp consumer) const;
 
   void inlineViews(StageOp consumer);
+  void inlineDecoders(StageOp consumer);
   bool tryMerge(StageOp consumer, LoadOp load, const Source &source);
   bool tryRepeat(StageOp consumer, LoadOp load, const Source &source);
   bool fuseOneProducer(StageOp consumer);
@@ -98,12 +101,21 @@ static size_t countWork(StageOp stage) {
   });
 }
 
-static bool isCheapToRepeat(StageOp stage) {
-  return countWork(stage) <= kMaxRepeatedOps &&
-         llvm::none_of(*stage.getBody(), [](Operation &op) {
-           return isa<FoldOp, arith::DivFOp>(op) ||
-                  isa<math::MathDialect>(op.getDialect());
-         });
+static bool isCheap(StageOp stage) {
+  return llvm::none_of(*stage.getBody(), [](Operation &op) {
+    return isa<FoldOp, arith::DivFOp>(op) ||
+           isa<math::MathDialect>(op.getDialect());
+  });
+}
+
+/// Whether the stage only turns one byte into a wider number.
+static bool isDecoder(StageOp stage) {
+  constexpr size_t kLongestDecoder = 5;
+  SmallVector<Access> accesses = getAccesses(stage);
+  return accesses.size() == 2 && !accesses[0].isStore() &&
+         accesses[0].getType().getScalarType().isInteger(8) &&
+         accesses[1].getType().getElementBytes() > 1 && isCheap(stage) &&
+         countWork(stage) <= kLongestDecoder;
 }
 
 /// Whether repeating the stage reads no more than its result would take, as in
@@ -329,6 +341,18 @@ static void eraseIfUnread(Value buffer) {
       store->erase();
 }
 
+/// Computes the element again instead of loading it.
+static void repeat(StageOp consumer, LoadOp load, const Source &source) {
+  StageOp producer = source.stage;
+  OpBuilder builder(load);
+  Value buffer = load.getBuffer();
+  replaceLoad(load, source.store, cloneBody(builder, source, false));
+  consumer->setLoc(builder.getFusedLoc({producer.getLoc(), consumer.getLoc()}));
+  eraseIfUnread(buffer);
+  if (producer.getOps<StoreOp>().empty())
+    producer.erase();
+}
+
 void Fuser::inlineViews(StageOp consumer) {
   for (const Access &access : getAccesses(consumer)) {
     auto load = dyn_cast<LoadOp>(access.op);
@@ -439,23 +463,34 @@ bool Fuser::tryRepeat(StageOp consumer, LoadOp load, const Source &source) {
   StageOp producer = source.stage;
   bool readsMemory = !producer.getOps<LoadOp>().empty();
   bool readsOnce = estimateRuns(load) <= estimate(product(producer.getEnd()));
-  bool isCheap = (isCheapToRepeat(producer) &&
-                  llvm::hasSingleElement(producer.getOps<StoreOp>())) ||
-                 (recompute && readsOnce && isShortMap(producer) &&
-                  !Contraction::match(getAnchor(consumer)));
-  if (isView(producer) || !isCheap ||
+  bool isWorthIt =
+      (isCheap(producer) && countWork(producer) <= kMaxRepeatedOps &&
+       llvm::hasSingleElement(producer.getOps<StoreOp>())) ||
+      (recompute && readsOnce && isShortMap(producer) &&
+       !Contraction::match(getAnchor(consumer)));
+  if (isView(producer) || !isWorthIt ||
       (!readsOnce && (readsMemory || isa<FoldOp>(load->getParentOp()))) ||
       countAtoms(source.point) > kMaxIndexAtoms / 4 ||
       !canRecomputeAt(producer, consumer))
     return false;
-  OpBuilder builder(load);
-  Value buffer = load.getBuffer();
-  replaceLoad(load, source.store, cloneBody(builder, source, false));
-  consumer->setLoc(builder.getFusedLoc({producer.getLoc(), consumer.getLoc()}));
-  eraseIfUnread(buffer);
-  if (producer.getOps<StoreOp>().empty())
-    producer.erase();
+  repeat(consumer, load, source);
   return true;
+}
+
+void Fuser::inlineDecoders(StageOp consumer) {
+  for (const Access &access : getAccesses(consumer)) {
+    auto load = dyn_cast<LoadOp>(access.op);
+    std::optional<Source> source =
+        load && access.conditions.empty() && access.lookups.empty()
+            ? findSource(load)
+            : std::nullopt;
+    // A product's many readers of one element want it ready.
+    if (source && isDecoder(source->stage) && !isSerial(consumer) &&
+        (!access.getFold() || estimateReuse(access) == 1) &&
+        countAtoms(source->point) <= kMaxIndexAtoms / 4 &&
+        canRecomputeAt(source->stage, consumer))
+      repeat(consumer, load, *source);
+  }
 }
 
 bool Fuser::fuseOneProducer(StageOp consumer) {
@@ -512,6 +547,7 @@ void Fuser::run() {
   forEachStage([&](StageOp stage) {
     simplifyStage(stage);
     inlineViews(stage);
+    inlineDecoders(stage);
   });
   removeDeadCode();
   forEachStage([&](StageOp stage) {

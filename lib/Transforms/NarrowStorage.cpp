@@ -16,6 +16,7 @@
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/Passes.h"
+#include "nnc/Transforms/VectorAxis.h"
 
 #include "mlir/IR/Iterators.h"
 #include "llvm/Support/GlobPattern.h"
@@ -126,6 +127,24 @@ static bool readsEmbedding(Operation *op) {
              kSmallestTable;
 }
 
+/// The product that `op` loads a factor of, if that is by a matrix of weights.
+static std::optional<Contraction> getMatrixProduct(Operation *op) {
+  auto product = Contraction::match(dyn_cast<FoldOp>(op->getParentOp()));
+  if (product && product->lhs.buffer.getDefiningOp<ConstantOp>())
+    std::swap(product->lhs, product->rhs);
+  if (!product || !product->rhs.buffer.getDefiningOp<ConstantOp>() ||
+      estimateReuse(product->lhs) == 1)
+    return std::nullopt;
+  return product;
+}
+
+/// Whether `op` loads a factor of such a product along consecutive elements.
+static bool readsRows(Operation *op) {
+  std::optional<Contraction> product = getMatrixProduct(op);
+  size_t depth = product ? product->lhs.getFold().getExtents().size() : 0;
+  return depth && getStride(product->lhs, Var::fold(depth - 1)) == 1;
+}
+
 void NarrowStoragePass::propagateForward(Operation *op) {
   auto fold = dyn_cast<FoldOp>(op);
   auto hasOperandIn = [&](const DenseSet<Value> &set) {
@@ -160,7 +179,7 @@ void NarrowStoragePass::propagateForward(Operation *op) {
 void NarrowStoragePass::propagateBackward(Operation *op) {
   auto store = dyn_cast<StoreOp>(op);
   Value result = op->getNumResults() ? op->getResult(0) : nullptr;
-  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op) ||
+  if (isa<arith::FPToSIOp, arith::FPToUIOp, arith::BitcastOp>(op) ||
       coordinates.contains(store ? store.getBuffer() : result))
     coordinates.insert_range(op->getOperands());
 }
@@ -220,9 +239,11 @@ static uint16_t roundToHalf(float value, bool bfloat) {
 void NarrowStoragePass::narrow(ConstantOp constant, FloatType half) {
   ConstantData data(constant);
   size_t count = data.getBytes().size() / sizeof(float);
-  bool isWeights = llvm::any_of(constant->getUsers(), [](Operation *user) {
+  bool isWeights = llvm::any_of(constant->getUsers(), [&](Operation *user) {
     return readsEmbedding(user) ||
-           Contraction::match(dyn_cast<FoldOp>(user->getParentOp()));
+           (productsOnly
+                ? getMatrixProduct(user)
+                : Contraction::match(dyn_cast<FoldOp>(user->getParentOp())));
   });
   if (data.isSplat() || !isWeights ||
       (!bfloat && getScale(constant) < kSmallestScale))
@@ -255,7 +276,8 @@ void NarrowStoragePass::runOnOperation() {
   Builder builder(model);
   FloatType half = bfloat ? builder.getBF16Type() : builder.getF16Type();
   model.walk([&](AllocOp alloc) {
-    if (signal.contains(alloc) && canNarrow(alloc))
+    if (!weightsOnly && signal.contains(alloc) && canNarrow(alloc) &&
+        (!productsOnly || llvm::any_of(alloc->getUsers(), readsRows)))
       alloc.getResult().setType(alloc.getType().withElementType(half));
   });
   SmallVector<ConstantOp> constants;

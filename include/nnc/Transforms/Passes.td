@@ -44,6 +44,22 @@ def SimplifyPass : NN_Pass<"nn-simplify"> {
   }];
 }
 
+def IntegerProductsPass : NN_Pass<"nn-integer-products"> {
+  let summary = "Give quantised products the types that a dot product takes";
+  let description = [{
+    A convolution or matmul of bytes less their zero point, by constant weights,
+    becomes one of the bytes themselves, less the zero point times the weights'
+    sums. Beside a padded border those sums cover only the taps inside. Where
+    the weights do not fit `i8`, both factors become `i16`.
+  }];
+  let options = [
+    Option<"rowBits", "row-bits", "unsigned", "8",
+           "The width, 8 or 16, of the factor that is not constant">,
+    Option<"signedRows", "signed-rows", "bool", "false",
+           "Whether bytes of that factor are signed">
+  ];
+}
+
 def LowerToStagesPass : NN_Pass<"nn-lower-to-stages"> {
   let summary = "Give each graph op its meaning as stages on storage";
   let description = [{
@@ -102,7 +118,11 @@ def NarrowStoragePass : NN_Pass<"nn-narrow-storage"> {
   let options = [
     Option<"bfloat", "bf16", "bool", "false", "Use `bf16` instead of `f16`">,
     ListOption<"keep", "keep", "std::string",
-               "Glob patterns of nodes whose tensors stay `f32`">
+               "Glob patterns of nodes whose tensors stay `f32`">,
+    Option<"productsOnly", "products-only", "bool", "false",
+           "Narrow only the factors of products with a matrix of weights">,
+    Option<"weightsOnly", "weights-only", "bool", "false",
+           "Narrow only constants">
   ];
 }
 

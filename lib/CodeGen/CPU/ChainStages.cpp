@@ -81,9 +81,8 @@ double TaskCost::getCyclesPerByte(double workingSet) const {
 
 void TaskCost::addFirstStage(const Chain &chain) {
   const Chain::Member &member = chain.getMembers().back();
-  arithmetic += kStageCycles +
-                estimate(member.box.getVolume()) *
-                    estimateCyclesPerPoint(member.stage, target.getLanes());
+  arithmetic += kStageCycles + estimate(member.box.getVolume()) *
+                                   estimateCyclesPerPoint(member.stage, target);
   DenseSet<Value> seen;
   for (const Access &access : getAccesses(member.stage)) {
     if (!seen.insert(access.buffer).second)

@@ -112,7 +112,7 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   double points = 1;
   for (int64_t extent : box)
     points *= extent;
-  double cycles = points * estimateCyclesPerPoint(stage, schedule.lanes);
+  double cycles = points * estimateCyclesPerPoint(stage, target);
   // A buffer that is read once is limited by the cache it comes from.
   constexpr double kBytesPerCycle = 16;
   // Rows that other threads wrote, or will read, are slower still to move.

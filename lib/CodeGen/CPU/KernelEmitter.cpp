@@ -2,6 +2,7 @@
 
 #include "KernelEmitter.h"
 
+#include "Dot.h"
 #include "Memory.h"
 #include "Passes.h"
 #include "Prefetch.h"
@@ -28,6 +29,13 @@ using namespace mlir::nn::cpu;
 
 static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
 
+/// Whether `buffer` is narrower than the values that are stored in it.
+static bool isNarrowed(Value buffer) {
+  auto stores =
+      llvm::make_filter_range(buffer.getUsers(), llvm::IsaPred<StoreOp>);
+  return cast<StoreOp>(*stores.begin()).getValue().getType().isF32();
+}
+
 namespace {
 class KernelEmitter final : public TileEmitter {
 public:
@@ -44,6 +52,7 @@ private:
   void emitFault(Value failed, Fault fault) override;
   Value emitOperation(Operation *op, ValueRange operands, Type type) override;
   Value emitCombine(Combiner combiner, Value accumulator, Value value) override;
+  Value emitGroup(const Point &point, unsigned count, Value sum) override;
   void beginBlock(Block &block, ArrayRef<Point *> points) override;
 
   Value convert(Value value, Type element);
@@ -55,6 +64,8 @@ private:
   const Target &target;
   Memory memory;
   Value faultCode;
+  /// What the current stage is, if it is one.
+  std::optional<MatrixProduct> product;
   SmallVector<Prefetch> perStep, perTile;
 };
 } // namespace
@@ -101,8 +112,21 @@ Value KernelEmitter::emitLoad(const MemoryAccess &access) {
 }
 
 void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
+  Type scalar = getTensorType(access.buffer).getScalarType();
+  // The instruction flushes subnormals, as the products that read them do. A
+  // model's own tensors, which its casts have rounded, keep theirs.
+  bool rounds = scalar.isBF16() && target.hasFeature("avx512bf16") &&
+                access.lanes.width >= 8 && isNarrowed(access.buffer);
+  if (!rounds)
+    return memory.store(access, encode(value, scalar));
+  auto rounded = LLVM::CallIntrinsicOp::create(
+      b, access.lanes.getType(scalar),
+      b.getStringAttr("llvm.x86.avx512bf16.cvtneps2bf16." +
+                      Twine(access.lanes.width * 32)),
+      value);
   memory.store(access,
-               encode(value, getTensorType(access.buffer).getScalarType()));
+               arith::BitcastOp::create(b, access.lanes.getType(b.getI16Type()),
+                                        rounded.getResult(0)));
 }
 
 void KernelEmitter::emitFault(Value failed, Fault fault) {
@@ -139,15 +163,15 @@ void KernelEmitter::transposeIfUseful(LoadOp load, ArrayRef<Point *> points) {
 }
 
 void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
+  bool isStep = isa<FoldOp>(block.getParentOp());
   for (LoadOp load : block.getOps<LoadOp>())
     transposeIfUseful(load, points);
-  bool isStep = isa<FoldOp>(block.getParentOp());
   // Arm64 joins the loads of a vector's worth of steps, to multiply by lane.
   auto joinsLoads = [&](Block &step) {
     auto stage = step.getParentOp()->getParentOfType<StageOp>();
     Schedule schedule = Schedule::get(stage);
     return target.triple.isAArch64() && !schedule.foldTile.empty() &&
-           schedule.foldTile.back() == schedule.lanes;
+           schedule.foldTile.back() == schedule.lanes * schedule.group;
   };
   if (isStep && !sharesLoadsBetweenSteps && !joinsLoads(block))
     memory.forgetLoads();
@@ -189,6 +213,32 @@ Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
       (combiner == Combiner::Max || combiner == Combiner::Min))
     return emitExtremum(combiner == Combiner::Max, value, accumulator);
   return TileEmitter::emitCombine(combiner, accumulator, value);
+}
+
+Value KernelEmitter::emitGroup(const Point &point, unsigned count, Value sum) {
+  const DotInstruction &dot = *DotInstruction::find(target, *product);
+  // The weights are padded to whole vectors and groups with zeros.
+  constexpr unsigned kNarrowest = 4;
+  unsigned width = std::max(point.lanes.width, kNarrowest);
+  MemoryAccess row = *resolve(product->rows, point);
+  MemoryAccess panel = *resolve(product->panel, point);
+  if (dot.rows != DotInstruction::BF16 &&
+      emitter.getRanges().isNonNegative(
+          product->rows.getType().getStorageElements() - row.offset -
+          dot.getGroup()))
+    count = dot.getGroup();
+
+  Value word = emitter.getOrEmit(row.getKey(), [&] {
+    return memory.loadWord(row.buffer, row.offset, count);
+  });
+  Value weights = emitter.getOrEmit(panel.getKey(), [&] {
+    Expr first = panel.offset.substitute(point.lanes.getVar(), 0);
+    return memory.loadVector(panel.buffer, emitter.getRanges().simplify(first),
+                             width * dot.getGroup());
+  });
+  word = emitter.emitSplat(word, width);
+  sum = dot.emit(b, word, weights, emitter.emitSplat(sum, width));
+  return point.lanes.isScalar() ? vector::ExtractOp::create(b, sum, 0) : sum;
 }
 
 Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
@@ -268,9 +318,9 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
     for (StageOp stage : kernel.getOps<StageOp>()) {
+      product = MatrixProduct::match(stage, Schedule::get(stage).vectorAxis);
       // A matrix product's tile leaves no registers to hold them in.
-      sharesLoadsBetweenSteps =
-          !MatrixProduct::match(stage, Schedule::get(stage).vectorAxis);
+      sharesLoadsBetweenSteps = !product;
       perStep = planWeightPrefetch(stage);
       perTile = planWindowPrefetch(stage, target);
       emitStage(stage);

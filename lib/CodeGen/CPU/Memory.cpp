@@ -2,6 +2,8 @@
 
 #include "Memory.h"
 
+#include "nnc/Dialect/Scalars.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -111,6 +113,14 @@ Value Memory::loadVector(Value buffer, const Expr &offset, unsigned width,
   return LLVM::MaskedLoadOp::create(b, type, pointer, mask,
                                     emitter.emitConstant(b.getZeroAttr(type)),
                                     getAlignment(buffer));
+}
+
+Value Memory::loadWord(Value buffer, const Expr &offset, unsigned count) {
+  Value bits = LLVM::LoadOp::create(
+      b, b.getIntegerType(count * getAlignment(buffer) * 8),
+      getPointer(buffer, offset), getAlignment(buffer));
+  return createConversion(b, b.getLoc(), bits, b.getI32Type(),
+                          /*isUnsigned=*/true);
 }
 
 void Memory::storeVector(Value buffer, const Expr &offset, Value value,

@@ -22,6 +22,10 @@ public:
   /// What `load` gives for `access`, which has no conditions, and for the same
   /// access at each of the next `count - 1` offsets.
   Values loadTransposed(const MemoryAccess &access, unsigned count);
+  /// The `count` elements from `offset` on as an `i32`, the first lowest.
+  Value loadWord(Value buffer, const Expr &offset, unsigned count);
+  Value loadVector(Value buffer, const Expr &offset, unsigned width,
+                   Value mask = nullptr);
   /// Keeps LLVM from reusing an earlier load, or moving one across this point.
   void forgetLoads();
   void prefetch(Value buffer, const Expr &offset);
@@ -31,8 +35,6 @@ private:
 
   Value getPointer(Value buffer, const Expr &offset);
   SmallVector<Window, 0> findWindows(const MemoryAccess &access) const;
-  Value loadVector(Value buffer, const Expr &offset, unsigned width,
-                   Value mask);
   void storeVector(Value buffer, const Expr &offset, Value value, Value mask);
   Value getFullMask(const MemoryAccess &access);
   /// Position n is set if `lanes[n]` is a lane, and one that `mask` has set.

@@ -1,5 +1,6 @@
 //===- Pipeline.cpp - The order of the passes for a CPU -------------------===//
 
+#include "Dot.h"
 #include "Passes.h"
 
 #include "nnc/CodeGen/Common/Passes.h"
@@ -19,15 +20,38 @@ std::optional<cpu::Target> cpu::getTarget(Operation *op, StringRef triple,
   return std::nullopt;
 }
 
-void cpu::buildKernelPipeline(OpPassManager &pm, const Target &target,
-                              unsigned pack, bool reference) {
+void cpu::buildGraphPipeline(OpPassManager &pm, const Target &target) {
+  if (DotInstruction::find(target, DotInstruction::U8))
+    pm.addPass(createIntegerProductsPass({8, /*signedRows=*/false}));
+  else if (DotInstruction::find(target, DotInstruction::S8))
+    pm.addPass(createIntegerProductsPass({8, /*signedRows=*/true}));
+  else if (DotInstruction::find(target, DotInstruction::S16))
+    pm.addPass(createIntegerProductsPass({16, /*signedRows=*/true}));
+}
+
+void cpu::buildKernelPipeline(
+    OpPassManager &pm, const Target &target, unsigned pack, bool reference,
+    std::optional<NarrowStoragePassOptions> narrowing) {
+  std::string triple = target.triple.str(), narrowTo;
+  if (narrowing) {
+    narrowTo = narrowing->bfloat ? "bf16" : "f16";
+    // Tiles stay in the cache, so a conversion that no instruction needs costs
+    // more than the traffic that it saves.
+    narrowing->productsOnly = true;
+    narrowing->weightsOnly =
+        !narrowing->bfloat ||
+        !DotInstruction::find(target, DotInstruction::BF16);
+  }
+  if (!reference) {
+    pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
+    pm.addPass(createWinogradPass({triple, target.cpu, narrowTo}));
+  }
+  if (narrowing)
+    pm.addPass(createNarrowStoragePass(*narrowing));
   if (reference) {
     pm.addPass(createFormKernelsPass());
     return;
   }
-  std::string triple = target.triple.str();
-  pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
-  pm.addPass(createWinogradPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());
   pm.addPass(createChainStagesPass({triple, target.cpu}));
   pm.addPass(createFormKernelsPass());

@@ -18,9 +18,15 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
   auto matrices = MatrixProduct::match(stage, schedule.vectorAxis);
   if (!matrices || !matrices->panel.buffer.getDefiningOp<ConstantOp>())
     return {};
-  ArrayRef<Expr> steps = getAnchor(stage).getExtents();
+  Exprs steps(getAnchor(stage).getExtents());
+  Exprs step = Expr::vars(Var::Fold, steps.size());
   Tensor type = matrices->panel.getType();
   int64_t width = type.getLayout().packWidth;
+  if (schedule.group > 1) {
+    width = estimate(product(type.getShape().take_back(2)));
+    steps.back() = steps.back().ceilDiv(schedule.group);
+    step.back() = step.back().floorDiv(schedule.group);
+  }
 
   // The loops inside the panel's own.
   SmallVector<int64_t> box = estimateBox(stage);
@@ -42,7 +48,7 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
       matrices->panel.getOffset().substitute(Var::Fold, Exprs(steps.size()));
   int64_t stride = llvm::divideCeil(width, tiles);
   Expr offset = panel + panelSize + (row * panelSize).floorDiv(rows) +
-                linearize(Expr::vars(Var::Fold, steps.size()), steps) * stride;
+                linearize(step, steps) * stride;
   SmallVector<Prefetch> prefetches;
   for (int64_t at = 0; at < stride; at += kLineBytes / type.getElementBytes())
     prefetches.push_back({matrices->panel.buffer, offset + at});

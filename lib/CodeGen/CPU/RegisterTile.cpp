@@ -9,6 +9,8 @@
 
 #include "RegisterTile.h"
 
+#include "Dot.h"
+
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
 
@@ -63,12 +65,23 @@ static double countOps(Block &block) {
   return count;
 }
 
-double cpu::estimateCyclesPerPoint(StageOp stage, unsigned lanes) {
+/// The instructions that one accumulator takes to get through the fold.
+static int64_t countSteps(FoldOp fold, const DotInstruction *dot) {
+  Exprs extents(fold.getExtents());
+  if (dot && !extents.empty())
+    extents.back() = extents.back().ceilDiv(dot->getGroup());
+  return estimate(product(extents));
+}
+
+double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   double ops = countOps(*stage.getBody());
-  if (FoldOp fold = getAnchor(stage))
-    ops += estimate(product(fold.getExtents())) *
-           (Contraction::match(fold) ? 1 : countOps(*fold.getBody()));
-  return ops / kPorts / lanes;
+  FoldOp fold = getAnchor(stage);
+  if (std::optional<Contraction> factors = Contraction::match(fold))
+    ops += countSteps(
+        fold, DotInstruction::find(target, {factors->lhs, factors->rhs}));
+  else if (fold)
+    ops += countSteps(fold, nullptr) * countOps(*fold.getBody());
+  return ops / kPorts / target.getLanes();
 }
 
 namespace {
@@ -171,16 +184,21 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
                                         std::gcd(bytes, kPageBytes));
     }
 
-  int64_t steps = estimate(nn::product(fold.getExtents()));
-  int64_t spare = target.hasFusedMultiplyAdd ? 1 : 2;
+  const DotInstruction *dot = chooseDot(stage, axis, target);
+  if (dot)
+    schedule.foldTile.back() = schedule.group = dot->getGroup();
+  int64_t steps = countSteps(fold, dot);
+  int64_t spare = (dot ? dot->accumulates : target.hasFusedMultiplyAdd) ? 1 : 2;
+  double latency = dot ? dot->latency : kLatency;
   // Where a multiply-add can take one lane of a register, one load of a row
   // serves as many steps as it has lanes, and each row holds a register.
   size_t depth = fold.getExtents().size();
-  bool byLane = target.triple.isAArch64() && depth > 0 &&
-                estimate(fold.getExtents().back()) >= schedule.lanes &&
-                getStride(product.rows, Var::fold(depth - 1)) == 1;
+  bool byLane =
+      target.triple.isAArch64() && depth > 0 &&
+      estimate(fold.getExtents().back()) >= schedule.lanes * schedule.group &&
+      getStride(product.rows, Var::fold(depth - 1)) == 1;
   if (byLane)
-    schedule.foldTile.back() = schedule.lanes;
+    schedule.foldTile.back() = schedule.lanes * schedule.group;
   search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
     int64_t held = rows > 1 ? vectors : 1;
     if (rows > maxRows || vectors > 4 * kPorts ||
@@ -190,7 +208,7 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
     // A panel comes from further away than the rows, and no load is quite free.
     double loads = rows + vectors;
     return steps *
-           (std::max({rows * vectors / kPorts, loads / kPorts, kLatency}) +
+           (std::max({rows * vectors / kPorts, loads / kPorts, latency}) +
             0.05 * rows + 0.2 * vectors + 0.1);
   });
 }
@@ -294,7 +312,7 @@ Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
     constexpr int64_t kLongestUnrolled = 4;
     if (!fold.getExtents().empty())
       if (int64_t steps = fold.getExtents().back().getConstant().value_or(0);
-          steps > 0 && steps <= kLongestUnrolled)
+          steps > 0 && steps <= kLongestUnrolled * schedule.group)
         schedule.foldTile.back() = steps;
   } else {
     search.tileWindow();

@@ -29,7 +29,7 @@ std::optional<Var> getVectorAxis(StageOp stage, const Target &target);
 SmallVector<int64_t> estimateBox(StageOp stage);
 
 /// Roughly, the cycles that one point of `stage` takes.
-double estimateCyclesPerPoint(StageOp stage, unsigned lanes);
+double estimateCyclesPerPoint(StageOp stage, const Target &target);
 
 Schedule chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
                             const Target &target);

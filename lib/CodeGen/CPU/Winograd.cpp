@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Dot.h"
 #include "Passes.h"
 
 #include "nnc/Dialect/Constants.h"
@@ -160,7 +161,7 @@ class Convolution {
 public:
   static std::optional<Convolution> match(StageOp stage);
   /// The best m, or 0 to leave the convolution as it is.
-  int64_t chooseOutputs(const Target &target);
+  int64_t chooseOutputs(const Target &target, StringRef narrowTo);
   void rewrite(const Transform &transform, unsigned lanes);
 
 private:
@@ -212,7 +213,7 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
   return conv;
 }
 
-int64_t Convolution::chooseOutputs(const Target &target) {
+int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   // Weights come from memory, and mostly behind the arithmetic.
   constexpr double kBytesPerCycle = 10, kExposed = 0.3;
   /// To load, transform and store one vector.
@@ -224,10 +225,13 @@ int64_t Convolution::chooseOutputs(const Target &target) {
   double inputs = estimate(getInputs());
   double inputVectors = std::ceil(inputs / lanes);
   double outputVectors = std::ceil(estimate(getOutputs()) / lanes);
+  bool isBrain = narrowTo == "bf16";
+  double rate =
+      isBrain && DotInstruction::find(target, DotInstruction::BF16) ? 4 : 2;
+  double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
   auto price = [&](double products, double taps) {
-    double arithmetic = batch * products * inputs * outputVectors / 2;
-    double memory =
-        taps * inputs * outputVectors * target.vectorBytes / kBytesPerCycle;
+    double arithmetic = batch * products * inputs * outputVectors / rate;
+    double memory = taps * inputs * outputVectors * bytes / kBytesPerCycle;
     return std::max(arithmetic, memory) +
            kExposed * std::min(arithmetic, memory);
   };
@@ -236,7 +240,8 @@ int64_t Convolution::chooseOutputs(const Target &target) {
   double skipped = fold.getConditions().empty() ? 0 : 2;
   double lowest = price((3 * height - skipped) * (3 * width - skipped), 9);
   int64_t best = 0;
-  for (int64_t outputs : {2, 4}) {
+  // F(4, 3) magnifies its factors' rounding more than eight bits can bear.
+  for (int64_t outputs = 2; outputs <= (isBrain ? 2 : 4); outputs *= 2) {
     double points = (outputs + 2) * (outputs + 2);
     double products =
         points * std::ceil(height / outputs) * std::ceil(width / outputs);
@@ -418,7 +423,7 @@ struct WinogradPass : cpu::impl::WinogradPassBase<WinogradPass> {
       return signalPassFailure();
     getOperation().walk([&](StageOp stage) {
       if (std::optional<Convolution> conv = Convolution::match(stage))
-        if (int64_t outputs = conv->chooseOutputs(*target))
+        if (int64_t outputs = conv->chooseOutputs(*target, narrowTo))
           conv->rewrite(Transform(outputs), target->getLanes());
     });
   }

@@ -25,6 +25,8 @@ struct Packing {
   Exprs variables;
   /// The original element, in terms of the new constant's indices.
   Exprs source;
+  /// Where there is one; the rest is zero.
+  Exprs conditions;
 };
 } // namespace
 
@@ -78,16 +80,44 @@ static std::optional<Packing> choosePacking(const Access &load, Var vectorAxis,
   return packing;
 }
 
+/// Turns `[columns, steps...]` into panels of `[steps..., lane, group]`.
+static void groupSteps(Packing &packing, int64_t group) {
+  Layout layout = packing.type.getLayout();
+  Exprs shape(packing.type.getShape());
+  Exprs whole = Expr::vars(Var::Point, shape.size());
+  auto split = [&](unsigned axis, int64_t size) {
+    whole[axis] = whole[axis] * size + Var::point(shape.size());
+    packing.conditions.push_back(shape[axis] - 1 - whole[axis]);
+    shape[axis] = shape[axis].ceilDiv(size);
+    shape.push_back(size);
+    packing.variables.push_back(packing.variables[axis].mod(size));
+    packing.variables[axis] = packing.variables[axis].floorDiv(size);
+  };
+  split(layout.packedAxis, layout.packWidth);
+  split(whole.size() - 1, group);
+  for (Expr &index : packing.source)
+    index = index.substitute(Var::Point, whole);
+  packing.type = Tensor::get(shape, packing.type.getElementType());
+}
+
 /// The packing for the register tile that the stage's schedule gives.
 static std::optional<Packing> choosePacking(const Access &load) {
   Schedule schedule = Schedule::get(load.getStage());
   if (!schedule.vectorAxis)
     return std::nullopt;
   uint64_t tile = schedule.getTile(*schedule.vectorAxis);
-  return choosePacking(
+  std::optional<Packing> packing = choosePacking(
       load, *schedule.vectorAxis,
       llvm::alignTo(tile,
                     std::min<uint64_t>(schedule.lanes, llvm::bit_ceil(tile))));
+  if (packing && schedule.group > 1 && load.getFold())
+    groupSteps(*packing, schedule.group);
+  return packing;
+}
+
+bool nn::canPack(const Access &load) {
+  return load.buffer.getDefiningOp<ConstantOp>() &&
+         choosePacking(load, Var::fold(0), 1);
 }
 
 /// The packed copy: a constant, or storage that is filled when the model loads.
@@ -99,7 +129,7 @@ static Value createPacked(ConstantOp constant, const Packing &packing) {
   if (!constant->getParentOfType<func::FuncOp>()->hasAttr(kAtLoadAttr) ||
       estimate(packing.type.getStorageBytes()) < kMinSharedBytes)
     return createRearranged(b, b.getLoc(), packing.type, constant,
-                            packing.source);
+                            packing.source, packing.conditions);
   auto packed = AllocOp::create(b, packing.type);
   auto kernel = KernelOp::create(b, Exprs());
   packed->setAttr(kAtLoadAttr, b.getUnitAttr());
@@ -107,8 +137,9 @@ static Value createPacked(ConstantOp constant, const Packing &packing) {
   b.setInsertionPointToStart(kernel.getBody());
   b.setInsertionPointToStart(
       StageOp::create(b, packing.type.getShape()).getBody());
-  StoreOp::create(b, LoadOp::create(b, constant, packing.source), packed,
-                  Expr::vars(Var::Point, packing.type.getRank()));
+  StoreOp::create(
+      b, LoadOp::create(b, constant, packing.source, packing.conditions),
+      packed, Expr::vars(Var::Point, packing.type.getRank()));
   return packed;
 }
 

@@ -20,6 +20,8 @@ Schedule Schedule::get(StageOp stage) {
       schedule.tile.assign(tile.asArrayRef());
     if (auto tile = fields.getAs<DenseI64ArrayAttr>("fold"))
       schedule.foldTile.assign(tile.asArrayRef());
+    if (auto group = fields.getAs<IntegerAttr>("group"))
+      schedule.group = group.getInt();
   }
   schedule.tile.resize(stage.getRank(), 1);
   schedule.foldTile.resize(getExtents(stage, Var::Fold).size(), 1);
@@ -32,6 +34,8 @@ void Schedule::attachTo(StageOp stage) const {
   fields.append("tile", builder.getDenseI64ArrayAttr(tile));
   if (!foldTile.empty())
     fields.append("fold", builder.getDenseI64ArrayAttr(foldTile));
+  if (group > 1)
+    fields.append("group", builder.getI64IntegerAttr(group));
   if (vectorAxis) {
     fields.append("vector", builder.getAttr<ExprAttr>(*vectorAxis));
     fields.append("lanes", builder.getI64IntegerAttr(lanes));

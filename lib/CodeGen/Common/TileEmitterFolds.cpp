@@ -27,13 +27,15 @@ struct TileEmitter::Accumulation {
   std::vector<Point> points;
   /// When the lanes run along the fold, each point has this many accumulators.
   unsigned copies = 1;
+  /// How many terms the step takes.
+  unsigned terms = 1;
 
   bool isVectorAxis() const { return schedule->vectorAxis == Var::fold(depth); }
 
   /// Runs `body` on the accumulators at `indices`, and keeps the others.
   Values update(ValueRange values, ArrayRef<unsigned> indices,
                 function_ref<Values(Accumulation &, ValueRange)> body) const {
-    Accumulation part{fold, schedule, depth, {}, copies};
+    Accumulation part{fold, schedule, depth, {}, copies, terms};
     Values inputs, results = values;
     for (unsigned index : indices) {
       part.points.push_back(points[index]);
@@ -232,9 +234,12 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
 
   auto emitSerial = [&](const Span &span, ValueRange carried) {
     Values current = carried;
-    for (int64_t offset = 0; offset < span.size; ++offset) {
+    int64_t group =
+        state.depth + 1 == schedule.foldTile.size() ? schedule.group : 1;
+    for (int64_t offset = 0; offset < span.size; offset += group) {
       Accumulation inner = state;
       ++inner.depth;
+      inner.terms = std::min(group, span.size - offset);
       for (Point &point : inner.points)
         point.foldPosition.push_back(span.start + offset);
       current = emitFoldConditions(inner, current);
@@ -290,6 +295,10 @@ Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
              llvm::to_vector(llvm::make_pointer_range(points)));
   Values results;
   for (auto [point, accumulator] : llvm::zip_equal(points, values)) {
+    if (state.schedule->group > 1) {
+      results.push_back(emitGroup(point, state.terms, accumulator));
+      continue;
+    }
     for (Operation &op : fold.getBody()->without_terminator())
       if (!fuses || &op != product)
         emitOp(&op, point);

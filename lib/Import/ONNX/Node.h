@@ -20,6 +20,7 @@ class OpSchema;
 namespace nnc::importer {
 
 class Scope;
+struct Quantized;
 
 /// What a name in a graph stands for: a tensor, a sequence whose length is
 /// known, or nothing. An optional is what it holds.
@@ -30,6 +31,8 @@ struct Datum {
 
   Array tensor;
   std::optional<std::vector<Array>> sequence;
+  /// The integers that `tensor` was dequantised from, if any.
+  std::shared_ptr<const Quantized> source;
 };
 using Data = std::vector<Datum>;
 
@@ -117,6 +120,14 @@ public:
       importers[name] = import;
     else
       importers[name] = [import](Node &n) { n.set(0, import(n)); };
+  }
+  /// Tries `import` first, and the earlier importer if that returns false.
+  void intercept(StringRef name,
+                 std::function<bool(Node &, const Importer &earlier)> import) {
+    importers[name] = [import, earlier = importers.at(name)](Node &n) {
+      if (!import(n, earlier))
+        earlier(n);
+    };
   }
 
 private:

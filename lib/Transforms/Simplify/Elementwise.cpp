@@ -89,6 +89,29 @@ static LogicalResult sinkBroadcasts(ElementwiseOp op,
   return success();
 }
 
+/// Quantises the parts of a concatenation instead of the whole, so that the ops
+/// that make them write bytes.
+static LogicalResult hoistAboveConcat(ElementwiseOp op,
+                                      PatternRewriter &rewriter) {
+  auto concat = op.getInputs().size() == 1
+                    ? op.getInputs()[0].getDefiningOp<ConcatOp>()
+                    : nullptr;
+  if (!concat || !concat->hasOneUse() ||
+      !op.getType().getScalarType().isInteger(8))
+    return failure();
+  SmallVector<Value> parts;
+  for (Value input : concat.getInputs()) {
+    auto part = cast<ElementwiseOp>(rewriter.clone(*op));
+    part->setOperand(0, input);
+    part.getResult().setType(op.getType().withShape(getShape(input)));
+    parts.push_back(part);
+  }
+  rewriter.replaceOp(op,
+                     ConcatOp::create(rewriter, concat.getLoc(), op.getType(),
+                                      parts, concat.getAxis()));
+  return success();
+}
+
 /// Of all sums, this changes only `-0 + 0`, and only in its sign.
 static LogicalResult removeZeroAddend(arith::AddFOp op,
                                       PatternRewriter &rewriter) {
@@ -114,6 +137,7 @@ void nn::populateElementwisePatterns(RewritePatternSet &patterns) {
   patterns.add(dropInputs, /*benefit=*/4);
   patterns.add(removeIdentity, /*benefit=*/3);
   patterns.add(sinkBroadcasts, /*benefit=*/3);
+  patterns.add(hoistAboveConcat);
   patterns.add(removeZeroAddend);
   patterns.add(multiplyByExactInverse);
   // Small constant powers become products and roots.

@@ -6,6 +6,7 @@
 #include "Tensors/Compare.h"
 #include "Tensors/Formats.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Memory.h"
@@ -89,6 +90,15 @@ static double getTolerance(Precision precision) {
                                         : 1e-4;
 }
 
+/// Integers may be `steps` apart.
+static bool isWithinSteps(const HostTensor &actual, const HostTensor &expected,
+                          double steps) {
+  return actual.dtype == expected.dtype &&
+         all_of(seq(expected.size()), [&](size_t index) {
+           return std::abs(actual.get(index) - expected.get(index)) <= steps;
+         });
+}
+
 static Error checkRun(const nnc_model *model, nnc_session *session,
                       const Run &run, double tolerance, bool fenceAfter) {
   std::vector<FencedBuffer> buffers;
@@ -121,7 +131,10 @@ static Error checkRun(const nnc_model *model, nnc_session *session,
                       {view.shape, view.shape + view.rank},
                       {bytes, bytes + view.size}};
     tool::Difference difference = tool::compare(actual, expected);
-    if (!(difference.error <= std::max(tolerance, explained)))
+    bool matches = expected.isFloat() || actual.shape != expected.shape
+                       ? difference.error <= std::max(tolerance, explained)
+                       : isWithinSteps(actual, expected, explained);
+    if (!matches)
       return createStringError(formatv("output '{0}': {1} (error {2:e1})",
                                        info.name, difference.description,
                                        difference.error));

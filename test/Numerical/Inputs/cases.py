@@ -33,11 +33,11 @@ def _tolerance(plain, optimised):
     return float(3 * np.linalg.norm(plain - optimised) / (np.linalg.norm(plain) + 1e-30))
 
 
-def write_case(folder, model, runs, feedback=None):
+def write_case(folder, model, runs, feedback=None, steps=0):
     """`runs` are inputs by name; `feedback` maps outputs to the next run's inputs.
 
     A `model` given as a path is a trained one, which is deep enough to need a tolerance of
-    its own. A made one is held to that of its output type.
+    its own. A made one is held to that of its output type, and its integers to `steps`.
     """
     folder, feedback = Path(folder), feedback or {}
     folder.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ def write_case(folder, model, runs, feedback=None):
         pairs = zip(expected, optimised, strict=True)
         tolerances = [list(map(_tolerance, *pair)) for pair in pairs]
     else:
-        tolerances = [[2e-3 * (y.dtype == np.float16) for y in ys] for ys in expected]
+        tolerances = [[steps or 2e-3 * (y.dtype == np.float16) for y in ys] for ys in expected]
     save_case(folder, path, runs, expected, tolerances, feedback)
 
 

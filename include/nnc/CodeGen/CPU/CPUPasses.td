@@ -5,12 +5,14 @@
 
 include "mlir/Pass/PassBase.td"
 
+defvar CPU_TargetOptions = [
+  Option<"triple", "triple", "std::string", "", "Default: this machine's">,
+  Option<"cpu", "cpu", "std::string", "", "Default: this machine's">
+];
+
 class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
     : Pass<name, op> {
-  let options = [
-    Option<"triple", "triple", "std::string", "", "Default: this machine's">,
-    Option<"cpu", "cpu", "std::string", "", "Default: this machine's">
-  ];
+  let options = CPU_TargetOptions;
 }
 
 def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
@@ -19,6 +21,10 @@ def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
     Each dense convolution of stride 1 with a constant filter becomes F(4, 3) or
     F(2, 3), or stays, whichever the target's arithmetic and memory favour.
   }];
+  let options = !listconcat(CPU_TargetOptions, [
+    Option<"narrowTo", "narrow-to", "std::string", "",
+           "The type, f16 or bf16, that the weights will be narrowed to">
+  ]);
 }
 
 def ChainStagesPass : CPU_Pass<"nn-cpu-chain-stages"> {

@@ -5,6 +5,7 @@
 
 #include "nnc/CodeGen/CPU/Target.h"
 #include "nnc/Dialect/NN.h"
+#include "nnc/Transforms/Passes.h"
 
 namespace llvm {
 class LLVMContext;
@@ -17,11 +18,15 @@ class OpPassManager;
 
 namespace mlir::nn::cpu {
 
-/// Adds the passes, on the model's function, that follow fusion
-/// and precede `nn-plan-memory`. `pack` forces a channel packing unless it is
-/// 0; `reference` leaves every stage as it is, scalar and unfused.
+/// Adds the passes that fit the graph to the target before it is lowered.
+void buildGraphPipeline(OpPassManager &pm, const Target &target);
+
+/// Adds the passes, on the model's function, that follow fusion and precede
+/// `nn-plan-memory`. `pack` forces a channel packing unless it is 0;
+/// `reference` leaves every stage as it is, scalar and unfused.
 void buildKernelPipeline(OpPassManager &pm, const Target &target, unsigned pack,
-                         bool reference);
+                         bool reference,
+                         std::optional<NarrowStoragePassOptions> narrowing);
 
 /// Adds the dialects and translations that `emitKernel` needs. Load them all
 /// before calling it from several threads.

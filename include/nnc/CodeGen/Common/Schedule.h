@@ -24,6 +24,9 @@ struct Schedule {
   SmallVector<int64_t> tile;
   /// Likewise for the fold's axes.
   SmallVector<int64_t> foldTile;
+  /// How many steps of the fold's last axis one instruction takes. Constants
+  /// are packed with that many together in each lane.
+  unsigned group = 1;
 };
 
 } // namespace mlir::nn

@@ -71,6 +71,10 @@ protected:
   virtual Type getRegisterType(Type scalar) const;
   virtual Value emitCombine(Combiner combiner, Value accumulator, Value value);
   virtual Value emitMultiplyAdd(Value lhs, Value rhs, Value sum);
+  /// Adds the fold's next `count` terms to `sum`, for a schedule with groups.
+  virtual Value emitGroup(const Point &point, unsigned count, Value sum) {
+    llvm_unreachable("this target does not schedule groups");
+  }
   /// The value of an `nn.index`.
   virtual Value emitIndex(const Expr &expr) { return emitter.emit(expr); }
   /// Called before the ops of `block` are emitted for `points`.

@@ -1,5 +1,7 @@
 //===- Quantization.cpp - Quantised operators -----------------------------===//
 
+#include "Quantization.h"
+
 #include "Window.h"
 
 namespace nnc::importer {
@@ -26,23 +28,58 @@ static bool isZero(const Array &zeroPoint) {
   return known && llvm::count(*known, 0) == known->size();
 }
 
+static bool isWeights(Value value, unsigned depth) {
+  Operation *op = value.getDefiningOp();
+  return op && depth > 0 && isPure(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isWeights(operand, depth - 1);
+         });
+}
+
+bool isWeights(const Array &x) { return isWeights(x.value(), /*depth=*/8); }
+
 /// Rounds `x`, which counts steps, and shifts and saturates it.
 static Array roundToSteps(const Array &x, const Array &zeroPoint,
                           Type element) {
   check(element.isInteger() && !element.isInteger(1),
         "cannot quantise to the type {0}", element);
-  // The conversion saturates.
-  return map(
-      {x, isZero(zeroPoint) ? Array() : zeroPoint},
-      [&](const Array &x, const Array &zero) {
-        Array whole = roundEven(x.widened());
-        return (zero ? whole + zero.to(whole.element()) : whole).to(element);
-      });
+  Builder &b = x.builder();
+  unsigned bits = element.getIntOrFloatBitWidth();
+  return map({x, isZero(zeroPoint) ? b.scalar(0, element) : zeroPoint},
+             [&](const Array &narrow, const Array &zero) {
+               Array x = narrow.widened(), shift = zero.to(x.element());
+               // The conversion saturates.
+               if (bits > 16 || !x.element().isF32())
+                 return (roundEven(x) + shift).to(element);
+               // The sum's last place is one, so its low bits are the integer.
+               constexpr double kRounder = 0x1.8p23;
+               double low =
+                   element.isUnsignedInteger() ? 0 : llvm::minIntN(bits);
+               Array sum =
+                   clamp(x, low - shift, low + llvm::maxUIntN(bits) - shift) +
+                   kRounder;
+               return (sum.bitcast(b.getI32Type()) + zero.to(b.getI32Type()))
+                   .to(element);
+             });
+}
+
+/// The reciprocal of a constant scale, unless that would overflow.
+static std::optional<double> getReciprocal(const Array &scale) {
+  double value = scale.element().isF32() ? scale.getConstant().value_or(0) : 0;
+  return std::isnormal(static_cast<float>(value)) ? std::optional(1 / value)
+                                                  : std::nullopt;
 }
 
 static Array quantize(const Array &x, const Array &scale,
                       const Array &zeroPoint, Type element) {
-  return roundToSteps(x.to(scale.element()) / scale, zeroPoint, element);
+  // A reciprocal adds no more error than a computed value has already, but it
+  // could move an exact one across a tie.
+  std::optional<double> reciprocal = getReciprocal(scale);
+  bool isExact = isa<BlockArgument>(x.value()) || isWeights(x);
+  Array wide = x.to(scale.element());
+  return roundToSteps(reciprocal && !isExact ? wide * *reciprocal
+                                             : wide / scale,
+                      zeroPoint, element);
 }
 
 /// `x` less its zero point, in a type that holds the difference.
@@ -58,10 +95,36 @@ static Array centre(const Array &x, const Array &zeroPoint) {
              });
 }
 
-static Array dequantize(const Array &x, const Array &scale,
-                        const Array &zeroPoint) {
-  Array wide = scale.widened();
-  return centre(x, zeroPoint).to(wide.element()) * wide;
+Array Quantized::centred() const { return centre(steps, zeroPoint); }
+
+Array Quantized::real() const {
+  return map(
+      {steps, isZero(zeroPoint) ? Array() : zeroPoint, scale, offset},
+      [](const Array &x, const Array &zero, const Array &narrow,
+         const Array &offset) -> Array {
+        Builder &b = x.builder();
+        Array scale = narrow.widened(), wide = x.to(b.getI32Type());
+        Array count =
+            (zero ? wide - zero.to(wide.element()) : x).to(scale.element());
+        if (!offset)
+          return count * scale;
+        return {b,
+                math::FmaOp::create(b, count.value(), scale.value(),
+                                    offset.value()),
+                scale.element()};
+      });
+}
+
+Datum Quantized::dequantized() const {
+  Datum result = real();
+  result.source = std::make_shared<Quantized>(*this);
+  return result;
+}
+
+static Quantized getQuantized(const Array &x, const Array &scale,
+                              const Array &zeroPoint) {
+  check(!x.isFloat(), "expects integers, not {0}", x);
+  return {x, scale, zeroPoint};
 }
 
 static Array getParameter(Node &n, size_t input) {
@@ -74,23 +137,36 @@ static Type getQuantizedType(Node &n, size_t zeroPoint) {
                                : n.b.getIntegerType(8, /*isSigned=*/false);
 }
 
+static bool areEqual(const Array &lhs, const Array &rhs) {
+  auto get = [](const Array &x) { return x ? x.getConstant() : 0; };
+  return get(lhs) && get(lhs) == get(rhs);
+}
+
 static Array importQuantizeLinear(Node &n) {
   Type precision = n.getType("precision", n[1].isFloat() ? n[1].element()
                                                          : n.b.getF64Type());
-  return quantize(n[0], getParameter(n, 1).to(precision), getParameter(n, 2),
-                  n.getType("output_dtype", getQuantizedType(n, 2)));
+  Type element = n.getType("output_dtype", getQuantizedType(n, 2));
+  Array scale = getParameter(n, 1).to(precision), zero = getParameter(n, 2);
+  const Quantized *source = n.inputs[0].source.get();
+  if (!source || !getReciprocal(scale))
+    return quantize(n[0], scale, zero, element);
+  if (source->steps.element() == element && !source->offset &&
+      areEqual(source->scale, scale) && areEqual(source->zeroPoint, zero))
+    return source->steps;
+  Quantized counts = *source;
+  counts.scale = counts.scale / scale;
+  if (counts.offset)
+    counts.offset = counts.offset / scale;
+  return roundToSteps(counts.real(), zero, element);
 }
 
-static Array importDequantizeLinear(Node &n) {
-  return dequantize(n[0], getParameter(n, 1), getParameter(n, 2))
-      .to(n.getType("output_dtype", n[1].element()));
+static Datum importDequantizeLinear(Node &n) {
+  Quantized x = getQuantized(n[0], getParameter(n, 1), getParameter(n, 2));
+  Type element = n.getType("output_dtype", n[1].element());
+  if (element.isF32() && x.scale.element().isF32())
+    return x.dequantized();
+  return x.real().to(element);
 }
-
-namespace {
-struct Quantized {
-  Array steps, scale, zeroPoint;
-};
-} // namespace
 
 static Quantized quantizeDynamically(const Array &x) {
   Type byte = x.builder().getIntegerType(8, /*isSigned=*/false);
@@ -188,7 +264,8 @@ static Array importMatMulNBits(Node &n) {
 
 /// A tensor that its scale and zero point follow among the inputs.
 static Array getReal(Node &n, size_t input) {
-  return dequantize(n[input], n[input + 1].item(), n.optional(input + 2));
+  return getQuantized(n[input], n[input + 1].item(), n.optional(input + 2))
+      .real();
 }
 
 static void addQLinear(OperatorTable &table, StringRef name, size_t outputScale,
@@ -267,8 +344,8 @@ void addQuantizationOperators(OperatorTable &table) {
     return convolveIntegers(n, n.optional(2), n[1], n.optional(3));
   });
   table.add("DynamicQuantizeLinear", [](Node &n) {
-    auto [steps, scale, zeroPoint] = quantizeDynamically(n[0]);
-    n.setAll({steps, scale, zeroPoint});
+    Quantized x = quantizeDynamically(n[0]);
+    n.setAll({x.steps, x.scale, x.zeroPoint});
   });
   table.add("MatMulInteger", [](Node &n) {
     return multiplyIntegers(n[0], n.optional(2), n[1], n.optional(3));

@@ -1,0 +1,110 @@
+//===- Dot.cpp - Instructions that sum several products -------------------===//
+
+#include "Dot.h"
+
+#include "nnc/CodeGen/Common/PackWeights.h"
+#include "nnc/Dialect/Scalars.h"
+#include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/VectorAxis.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::nn;
+using namespace mlir::nn::cpu;
+using Element = DotInstruction::Element;
+
+#define X86_WIDTHS(name)                                                       \
+  {"llvm.x86." name ".128", "llvm.x86." name ".256", "llvm.x86." name ".512"}
+
+/// The best first. `pmaddubsw` is absent because its sums saturate.
+static constexpr DotInstruction kInstructions[] = {
+    {Element::U8, "avx512vnni", X86_WIDTHS("avx512.vpdpbusd")},
+    {Element::U8, "avxvnni", X86_WIDTHS("avx512.vpdpbusd")},
+    {Element::S16, "avx512vnni", X86_WIDTHS("avx512.vpdpwssd")},
+    {Element::S16, "avxvnni", X86_WIDTHS("avx512.vpdpwssd")},
+    {Element::S16,
+     "sse2",
+     {"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd",
+      "llvm.x86.avx512.pmaddw.d.512"},
+     /*accumulates=*/false,
+     /*latency=*/2},
+    {Element::BF16, "avx512bf16", X86_WIDTHS("avx512bf16.dpbf16ps"),
+     /*accumulates=*/true, /*latency=*/6},
+};
+
+const DotInstruction *DotInstruction::find(const Target &target, Element rows) {
+  for (const DotInstruction &instruction : kInstructions)
+    if (instruction.rows == rows && target.hasFeature(instruction.feature))
+      return &instruction;
+  return nullptr;
+}
+
+/// The type of a factor, which is only widened on its way to the product.
+static std::optional<Element> getElement(const Access &factor) {
+  Type stored = factor.getType().getScalarType();
+  Type sum = factor.getFold().getType();
+  Operation *user = *factor.op->user_begin();
+  if (sum.isF32() && stored.isBF16() && isa<arith::ExtFOp, arith::MulFOp>(user))
+    return Element::BF16;
+  if (!sum.isInteger(32))
+    return std::nullopt;
+  if (stored.isInteger(8) && isa<arith::ExtUIOp>(user))
+    return Element::U8;
+  if (stored.isInteger(8) && isa<arith::ExtSIOp>(user))
+    return Element::S8;
+  if (stored.isInteger(16) && isa<arith::ExtSIOp>(user))
+    return Element::S16;
+  return std::nullopt;
+}
+
+const DotInstruction *DotInstruction::find(const Target &target,
+                                           const MatrixProduct &product) {
+  std::optional<Element> rows = getElement(product.rows);
+  std::optional<Element> panel = getElement(product.panel);
+  if (!rows || (panel != Element::S8 && (panel != rows || rows == U8)))
+    return nullptr;
+  return find(target, *rows);
+}
+
+const DotInstruction *cpu::chooseDot(StageOp stage, std::optional<Var> axis,
+                                     const Target &target) {
+  std::optional<MatrixProduct> product = MatrixProduct::match(stage, axis);
+  const DotInstruction *dot =
+      product ? DotInstruction::find(target, *product) : nullptr;
+  FoldOp fold = getAnchor(stage);
+  if (!dot || fold.getExtents().empty())
+    return nullptr;
+  Var last = Var::fold(fold.getExtents().size() - 1);
+  bool isGrouped =
+      getStride(product->rows, last) == 1 && product->rows.lookups.empty() &&
+      product->rows.conditions.empty() &&
+      llvm::none_of(fold.getConditions(),
+                    [&](const Expr &bound) { return bound.uses(last); });
+  bool isPacked =
+      product->panel.getOffset().uses(last) &&
+      stage.getBegin()[axis->index].divideExactly(target.getLanes()) &&
+      canPack(product->panel);
+  return isGrouped && isPacked ? dot : nullptr;
+}
+
+Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,
+                           Value sum) const {
+  int64_t lanes = cast<VectorType>(sum.getType()).getNumElements();
+  Type integer = b.getIntegerType(32 / getGroup());
+  auto type = VectorType::get(lanes * getGroup(),
+                              rows == BF16 ? b.getBF16Type() : integer);
+  panel = createConversion(b, b.getLoc(), panel, type.clone(integer));
+  SmallVector<Value> operands;
+  if (accumulates)
+    operands.push_back(sum);
+  for (Value factor : {row, panel})
+    operands.push_back(b.createOrFold<vector::BitCastOp>(type, factor));
+  Value result =
+      LLVM::CallIntrinsicOp::create(
+          b, sum.getType(),
+          b.getStringAttr(intrinsics[llvm::Log2_64(lanes / 4)]), operands)
+          .getResult(0);
+  return accumulates ? result : arith::AddIOp::create(b, sum, result);
+}

@@ -1,0 +1,42 @@
+//===- Dot.h - Instructions that sum several products -----------*- C++ -*-===//
+
+#ifndef NNC_LIB_CODEGEN_CPU_DOT_H
+#define NNC_LIB_CODEGEN_CPU_DOT_H
+
+#include "RegisterTile.h"
+
+namespace mlir::nn::cpu {
+
+/// Adds to each 32-bit lane the products of the narrow elements that two other
+/// vectors have there.
+struct DotInstruction {
+  enum Element : uint8_t { U8, S8, S16, BF16 };
+
+  /// The target's instruction for these rows and a panel of `S8` or their own
+  /// type, or null.
+  static const DotInstruction *find(const Target &target, Element rows);
+  /// The instruction for the types of `product`, or null.
+  static const DotInstruction *find(const Target &target,
+                                    const MatrixProduct &product);
+
+  unsigned getGroup() const { return rows >= S16 ? 2 : 4; }
+  /// `row` is a vector of `i32`; `panel` has a group of integers for each lane.
+  Value emit(ImplicitLocOpBuilder &b, Value row, Value panel, Value sum) const;
+
+  Element rows;
+  /// One feature that suffices.
+  StringLiteral feature;
+  /// For vectors of 4, 8 and 16 lanes.
+  std::array<const char *, 3> intrinsics;
+  /// If not, the products are added in a second instruction.
+  bool accumulates = true;
+  unsigned latency = 4;
+};
+
+/// The instruction that `stage` will use if vectorised along `axis`, or null.
+const DotInstruction *chooseDot(StageOp stage, std::optional<Var> axis,
+                                const Target &target);
+
+} // namespace mlir::nn::cpu
+
+#endif // NNC_LIB_CODEGEN_CPU_DOT_H
