@@ -27,6 +27,8 @@ Difference tool::compare(const HostTensor &actual, const HostTensor &expected) {
     long double got = actual.get(index), wanted = expected.get(index);
     long double magnitude = std::isfinite(wanted) ? std::abs(wanted) : 0;
     valueSquares += magnitude * magnitude;
+    difference.largestExpected =
+        std::max<double>(difference.largestExpected, magnitude);
     if (got == wanted || (std::isnan(got) && std::isnan(wanted)))
       continue;
     long double gap = std::abs(got - wanted);

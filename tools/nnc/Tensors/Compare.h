@@ -15,6 +15,8 @@ struct Difference {
   bool elementsAreClose = true;
   /// Names the worst element, or how the types differ.
   std::string description;
+  /// The greatest finite magnitude among the expected elements.
+  double largestExpected = 0;
 };
 
 Difference compare(const HostTensor &actual, const HostTensor &expected);

@@ -1,6 +1,6 @@
 //===- Nodes.cpp - The source nodes of an imported graph ------------------===//
 
-#include "Nodes.h"
+#include "Verify/Nodes.h"
 
 #include "nnc/Dialect/NN.h"
 
@@ -59,13 +59,25 @@ llvm::BitVector tool::findAncestors(ArrayRef<Node> nodes, size_t index) {
   return ancestors;
 }
 
+static Value negateFloats(Value tensor) {
+  if (!isa<FloatType>(nn::getTensorType(tensor).getElementType()))
+    return tensor;
+  OpBuilder builder(tensor.getContext());
+  builder.setInsertionPointAfterValue(tensor);
+  return nn::ElementwiseOp::create(
+      builder, tensor.getLoc(), tensor.getType(), tensor,
+      [](OpBuilder &body, Location loc, ValueRange elements) -> Value {
+        return arith::NegFOp::create(body, loc, elements.front());
+      });
+}
+
 void tool::returnNodes(ModuleOp module, ArrayRef<size_t> chosen) {
   func::FuncOp model = nn::getModel(module);
   SmallVector<OpRun> runs = groupOps(model);
   Operation *terminator = model.front().getTerminator();
   terminator->setOperands(
       llvm::map_to_vector(chosen, [&](size_t node) -> Value {
-        return runs[node].back()->getResult(0);
+        return negateFloats(runs[node].back()->getResult(0));
       }));
 
   Builder builder(model);
