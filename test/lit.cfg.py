@@ -1,6 +1,7 @@
 # ruff: noqa: F821 (lit defines `config`)
 import glob
 import os
+import subprocess
 import sys
 
 import lit.formats
@@ -29,6 +30,10 @@ config.substitutions.append(("%root", config.source_dir))
 
 if "slow" in lit_config.params:
     config.available_features.add("slow")
+
+# Lets a test have a network or mounts of its own.
+if subprocess.call("unshare --map-root-user --net --mount true 2>&-", shell=True) == 0:
+    config.available_features.add("namespaces")
 
 if models := os.environ.get("NNC_TEST_MODELS"):
     config.available_features.add("models")

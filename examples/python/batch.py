@@ -1,32 +1,51 @@
 #!/usr/bin/env python3
-"""Classifies pictures in several processes. The session pickles, so it is compiled only once."""
+"""Classifies pictures on a Ray cluster: batch.py PICTURE...
 
-import multiprocessing
+The session pickles with its compiled code, so the model is compiled once, here. Ray joins the
+cluster that RAY_ADDRESS names, or else starts one on this machine. Workers need the nnc package.
+"""
+
+import io
+import platform
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+import ray
 from PIL import Image
+from ray.util import ActorPool
 
 import nnc
 
 SHAPES = Path(__file__).parent.parent / "shapes"
+# The workers' CPUs may be older than this one.
+CPUS = ["x86-64-v4", "x86-64-v3", "x86-64"] if platform.machine() == "x86_64" else []
 
 
-def classify(session: nnc.Session, path: str) -> int:
-    pixels = np.asarray(Image.open(path).convert("RGB").resize((64, 64)))
-    (probabilities,) = session.run(None, {"picture": pixels.transpose(2, 0, 1)[None] / 255})
-    return int(probabilities.argmax())
+class Classifier:
+    def __init__(self, session: nnc.Session) -> None:
+        self.session = session
+
+    def classify(self, file: bytes) -> int:
+        pixels = np.asarray(Image.open(io.BytesIO(file)).convert("RGB").resize((64, 64)))
+        planes = pixels.transpose(2, 0, 1)[None] / 255
+        (probabilities,) = self.session.run(None, {"picture": planes})
+        return int(probabilities.argmax())
 
 
 def main() -> None:
-    session = nnc.InferenceSession(SHAPES / "shapes.onnx", threads=1)
+    paths = [Path(path) for path in sys.argv[1:]]
     labels = (SHAPES / "labels.txt").read_text().split()
-    paths = sys.argv[1:]
-    with multiprocessing.get_context("spawn").Pool(2) as pool:
-        for path, best in zip(paths, pool.map(partial(classify, session), paths), strict=True):
-            print(f"{path} is a {labels[best]}")
+    session = nnc.InferenceSession(SHAPES / "shapes.onnx", threads=1, cpu=CPUS)
+
+    ray.init(include_dashboard=False)
+    shared = ray.put(session)
+    count = min(len(paths), int(ray.cluster_resources()["CPU"]))
+    worker = ray.remote(num_cpus=1)(Classifier)
+    pool = ActorPool([worker.remote(shared) for _ in range(count)])
+    classes = pool.map(lambda actor, path: actor.classify.remote(path.read_bytes()), paths)
+    for path, best in zip(paths, classes, strict=True):
+        print(f"{path} is a {labels[best]}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
+#include <fcntl.h>
 #include <filesystem>
 #include <unistd.h>
 
@@ -55,6 +56,33 @@ Error nnc::writeFile(StringRef path,
   return closeFile(os, path);
 }
 
+Error nnc::tryWriteFile(StringRef path,
+                        function_ref<Error(raw_ostream &)> write) {
+  Error failure = Error::success();
+  Error written = writeFile(path, [&](raw_ostream &os) {
+    failure = joinErrors(std::move(failure), write(os));
+  });
+  return joinErrors(std::move(failure), std::move(written));
+}
+
+/// Gives the copy its name only once it is whole, if the file system can, so
+/// that even a killed process leaves no part of it.
+static std::error_code copyFile(StringRef from, StringRef to) {
+  std::string folder = sys::path::parent_path(to).str();
+  int file = open(folder.empty() ? "." : folder.c_str(),
+                  O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file >= 0) {
+    scope_exit closeCopy([&] { close(file); });
+    if (std::error_code error = sys::fs::copy_file(from, file))
+      return error;
+    std::string link = "/proc/self/fd/" + std::to_string(file);
+    if (linkat(AT_FDCWD, link.c_str(), AT_FDCWD, to.str().c_str(),
+               AT_SYMLINK_FOLLOW) == 0)
+      return {};
+  }
+  return sys::fs::copy_file(from, to);
+}
+
 /// Moves a file, also between file systems.
 static std::error_code moveFile(StringRef from, StringRef to) {
   if (!sys::fs::rename(from, to))
@@ -62,7 +90,7 @@ static std::error_code moveFile(StringRef from, StringRef to) {
   ErrorOr<sys::fs::perms> permissions = sys::fs::getPermissions(from);
   if (!permissions)
     return permissions.getError();
-  if (std::error_code error = sys::fs::copy_file(from, to))
+  if (std::error_code error = copyFile(from, to))
     return error;
   // Not every file system keeps permissions.
   std::ignore = sys::fs::setPermissions(to, *permissions);
@@ -159,11 +187,7 @@ Error nnc::writeOutput(StringRef path,
     return scratch.takeError();
   scratch->removeOnSignal();
   Output output{scratch->getPath("output"), path.str()};
-  Error failure = Error::success();
-  Error written = writeFile(output.scratchPath, [&](raw_ostream &os) {
-    failure = joinErrors(std::move(failure), write(os));
-  });
-  if (Error error = joinErrors(std::move(failure), std::move(written)))
+  if (Error error = tryWriteFile(output.scratchPath, write))
     return error;
   return publish(output);
 }

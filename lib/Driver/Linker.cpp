@@ -2,9 +2,8 @@
 
 #include "Linker.h"
 
-#include "nnc/Driver/Files.h"
-
 #include "nnc/Driver/Driver.h"
+#include "nnc/Driver/Files.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/Object/ArchiveWriter.h"
@@ -18,8 +17,25 @@ LLD_HAS_DRIVER(elf)
 using namespace llvm;
 using namespace nnc;
 
+/// lld writes through a mapping, where a full disk is a crash and not an error.
+static Error checkRoom(ArrayRef<std::string> inputs, StringRef output) {
+  constexpr uint64_t kTablesAndPadding = 64 << 10;
+  uint64_t needed = kTablesAndPadding;
+  for (const std::string &input : inputs)
+    if (uint64_t size = 0; !sys::fs::file_size(input, size))
+      needed += size;
+  auto space = sys::fs::disk_space(sys::path::parent_path(output));
+  // Some file systems report no sizes.
+  if (!space || space->capacity == 0 || space->available >= needed)
+    return Error::success();
+  return createFileError(output,
+                         make_error_code(std::errc::no_space_on_device));
+}
+
 static Error runLinker(std::vector<std::string> arguments,
                        ArrayRef<std::string> inputs, StringRef output) {
+  if (Error error = checkRoom(inputs, output))
+    return error;
   append_range(arguments, inputs);
   // The weights are most of the work, and one thread copies them fastest.
   append_values(arguments, "--threads=1", "-z", "noexecstack", "-o",
@@ -51,9 +67,12 @@ Error nnc::writeStaticLibrary(StringRef object, const Triple &triple,
   if (!member)
     return member.takeError();
   member->MemberName = sys::path::filename(object);
-  return writeArchive(output, *member, SymtabWritingMode::NormalSymtab,
-                      object::Archive::getDefaultKindForTriple(triple),
-                      /*Deterministic=*/true, /*Thin=*/false);
+  return tryWriteFile(output, [&](raw_ostream &os) {
+    return writeArchiveToStream(
+        os, *member, SymtabWritingMode::NormalSymtab,
+        object::Archive::getDefaultKindForTriple(triple),
+        /*Deterministic=*/true, /*Thin=*/false);
+  });
 }
 
 /// The parts of the C library that this process has loaded. Linking with those
@@ -80,16 +99,20 @@ Error nnc::linkSharedLibrary(ArrayRef<std::string> objects, StringRef prefix,
   if (!runtime)
     return runtime.takeError();
   std::vector<std::string> inputs(objects.begin(), objects.end());
+  inputs.push_back(*runtime);
+  std::vector<std::string> arguments = {
+      "--shared",
+      "--no-undefined",
+      "--gc-sections",
+      "--eh-frame-hdr",
+      "--as-needed",
+      "--undefined=nnc_session_create",
+      ("--defsym=" NNC_LIBRARY_ENTRY "=" + prefix + "_model").str()};
+  append_range(arguments, findSystemLibraries());
   // The library exports the whole C API; a CPU model leaves out Vulkan's part.
   if (target == NNC_TARGET_VULKAN)
-    inputs.emplace_back("--whole-archive");
-  append_values(inputs, *runtime, "--no-whole-archive", "--as-needed");
-  append_range(inputs, findSystemLibraries());
-  return runLinker(
-      {"--shared", "--no-undefined", "--gc-sections", "--eh-frame-hdr",
-       "--undefined=nnc_session_create",
-       ("--defsym=" NNC_LIBRARY_ENTRY "=" + prefix + "_model").str()},
-      inputs, output);
+    arguments.emplace_back("--whole-archive");
+  return runLinker(arguments, inputs, output);
 }
 
 Expected<RuntimeFlags> nnc::getRuntimeFlags() {

@@ -77,7 +77,9 @@ Expected<Artifacts> nnc::compileUniversalInto(const ScratchFolder &scratch,
           std::exchange(header.scratchPath, headerPath), headerPath))
     return createFileError(headerPath, error);
   file.scratchPath = scratch.getPath("universal");
-  if (Error error = object::writeUniversalBinary(slices, file.scratchPath))
+  if (Error error = tryWriteFile(file.scratchPath, [&](raw_ostream &os) {
+        return object::writeUniversalBinaryToStream(slices, os);
+      }))
     return error;
   return artifacts;
 }

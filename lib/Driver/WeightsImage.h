@@ -16,7 +16,11 @@ namespace nnc {
 class WeightsImage {
 public:
   static llvm::Expected<std::unique_ptr<WeightsImage>> create(std::string path);
-  ~WeightsImage() { os.clear_error(); }
+  /// A stream that still has an error ends the process when it is destroyed.
+  ~WeightsImage() {
+    os.flush();
+    os.clear_error();
+  }
 
   /// Returns the constant's offset, and frees its data. Equal constants share
   /// their bytes.

@@ -8,9 +8,11 @@ compiled, so a first entry lists them, and their contents go into the key of the
 import hashlib
 import json
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from ._compiler import EXECUTABLE, CompileError, CompileOptions, run_compiler
 
 _LIBRARY = "model.so"
 _SOURCES = "sources.json"
+_LONGEST_COMPILE_SECONDS = 24 * 3600
 
 
 def _root() -> Path:
@@ -51,9 +54,18 @@ def _toolchain() -> object:
     return status.st_size, status.st_mtime_ns, sorted(cpu)
 
 
+def _remove_abandoned_drafts() -> None:
+    """A process that is killed leaves its draft."""
+    for draft in _root().glob("draft-*"):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - _LONGEST_COMPILE_SECONDS:
+                shutil.rmtree(draft)
+
+
 @contextmanager
 def _draft() -> Iterator[Path]:
     _root().mkdir(parents=True, exist_ok=True)
+    _remove_abandoned_drafts()
     with tempfile.TemporaryDirectory(prefix="draft-", dir=_root()) as folder:
         yield Path(folder)
 

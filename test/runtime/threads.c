@@ -5,30 +5,15 @@
 // RUN: taskset -c 0 %t.openmp 1
 // RUN: %cc %s -lnnc_runtime_standalone %libs -o %t.native && %t.native
 
-#include "check.h"
-#include "version1.h"
+#include "mirror.h"
 
 #include <pthread.h>
 
-enum { MAX_LENGTH = 300, POOL_SIZE = 5 };
+enum { POOL_SIZE = 5 };
 
 static void exercise(nnc_session *session, int runs) {
-  int32_t x[MAX_LENGTH];
-  for (int run = 0; run < runs; ++run) {
-    int64_t length = run * 7 % MAX_LENGTH;
-    for (int i = 0; i < length; ++i)
-      x[i] = run + i;
-    nnc_tensor input = {x, (size_t)length * 4, &length, 1};
-    EXPECT_OK(nnc_session_run(session, &input, 1, NULL, 0));
-    const int32_t *y = get_output(session, 0).data;
-    for (int i = 0; i < length; ++i)
-      EXPECT(y[i] == x[length - 1 - i] + 3);
-    if (run % 10 == 1) {
-      x[run % length] = -1;
-      EXPECT_FAILURE(nnc_session_run(session, &input, 1, NULL, 0),
-                     NNC_INDEX_OUT_OF_RANGE, "in 'first'");
-    }
-  }
+  for (int run = 0; run < runs; ++run)
+    expect_mirror(session, run);
   nnc_session_destroy(session);
 }
 

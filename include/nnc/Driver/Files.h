@@ -36,6 +36,11 @@ llvm::Error closeFile(llvm::raw_fd_ostream &os, llvm::StringRef path);
 llvm::Error writeFile(llvm::StringRef path,
                       llvm::function_ref<void(llvm::raw_fd_ostream &)> write);
 
+/// The same, for a `write` that can fail by itself.
+llvm::Error
+tryWriteFile(llvm::StringRef path,
+             llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
+
 struct Output {
   std::string scratchPath, path;
 };

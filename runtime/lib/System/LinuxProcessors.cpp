@@ -28,32 +28,41 @@ static std::pair<long long, long long> readNumbers(const char *folder,
   return {first, strtoll(rest, nullptr, 10)};
 }
 
+/// Appends this process's control group to the path of its hierarchy.
+static void appendGroup(char (&path)[maxPathBytes], bool isVersion1) {
+  FILE *file = fopen("/proc/self/cgroup", "re");
+  if (!file)
+    return;
+  size_t length = strlen(path);
+  // A line is NUMBER:CONTROLLERS:GROUP, and version 2 names no controller.
+  for (char line[maxPathBytes / 2]; fgets(line, sizeof line, file);) {
+    char *group = strstr(line, ":/");
+    if (!group)
+      continue;
+    *group++ = ',';
+    bool hasCpu = strstr(line, ":cpu,") || strstr(line, ",cpu,");
+    if (isVersion1 ? hasCpu : strncmp(line, "0:", 2) == 0)
+      snprintf(path + length, sizeof path - length, "%.*s",
+               int(strcspn(group, "\n")), group);
+  }
+  fclose(file);
+}
+
 /// Returns the processors' worth of time that this process's control group and
 /// its ancestors allow, rounded up.
-static uint32_t getQuota() {
+static uint32_t getQuota(bool isVersion1) {
+  char group[maxPathBytes];
+  strcpy(group, isVersion1 ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup");
+  size_t rootLength = strlen(group);
+  appendGroup(group, isVersion1);
   long long limit = UINT32_MAX;
-  auto apply = [&](long long quota, long long period) {
+  for (; strlen(group) >= rootLength; *strrchr(group, '/') = 0) {
+    auto [quota, period] =
+        readNumbers(group, isVersion1 ? "cpu.cfs_quota_us" : "cpu.max");
+    if (isVersion1 && quota > 0)
+      period = readNumbers(group, "cpu.cfs_period_us").first;
     if (quota > 0 && period > 0)
       limit = std::min(limit, (quota + period - 1) / period);
-  };
-
-  const char *version1 = "/sys/fs/cgroup/cpu";
-  apply(readNumbers(version1, "cpu.cfs_quota_us").first,
-        readNumbers(version1, "cpu.cfs_period_us").first);
-
-  char group[maxPathBytes] = "/sys/fs/cgroup";
-  size_t rootLength = strlen(group);
-  if (FILE *file = fopen("/proc/self/cgroup", "re")) {
-    char line[maxPathBytes / 2];
-    while (fgets(line, sizeof line, file))
-      if (strncmp(line, "0::", 3) == 0)
-        snprintf(group + rootLength, sizeof group - rootLength, "%.*s",
-                 int(strcspn(line + 3, "\n")), line + 3);
-    fclose(file);
-  }
-  for (; strlen(group) >= rootLength; *strrchr(group, '/') = 0) {
-    auto [quota, period] = readNumbers(group, "cpu.max");
-    apply(quota, period);
   }
   return limit;
 }
@@ -72,7 +81,8 @@ Processors countProcessors() {
     long long sibling = readNumbers(folder, "thread_siblings_list").first;
     CPU_SET(sibling >= 0 ? sibling : cpu, &cores);
   }
-  uint32_t quota = getQuota();
+  uint32_t quota =
+      std::min(getQuota(/*isVersion1=*/true), getQuota(/*isVersion1=*/false));
   return {std::min<uint32_t>(CPU_COUNT(&allowed), quota),
           std::min<uint32_t>(CPU_COUNT(&cores), quota)};
 }
