@@ -64,6 +64,8 @@ llvm::Expected<Model> nnc::loadModel(MLIRContext &context, StringRef path,
     options.onProgress("reading");
   if (path.ends_with(".mlir"))
     return loadIR(context, path, options);
+  // Prints the readers' warnings.
+  ErrorCollector diagnostics(&context);
   if (path.ends_with(".param"))
     return importNcnn(context, path, options);
   return importOnnx(context, path, options);

@@ -59,10 +59,8 @@ static bool isSupported(const onnx::NodeProto &node) {
   if (OperatorTable::find(getOperatorName(node)))
     return true;
   const onnx::OpSchema *schema = onnx::OpSchemaRegistry::Schema(node.op_type());
-  // Bernoulli's body draws random numbers.
   return normalizeDomain(node.domain()).empty() && schema &&
-         (schema->HasFunction() || schema->HasContextDependentFunction()) &&
-         node.op_type() != "Bernoulli";
+         (schema->HasFunction() || schema->HasContextDependentFunction());
 }
 
 void ModelFile::surveyOperators(const Schedule &nodes) {

@@ -11,6 +11,7 @@ import timm
 import torch
 import transformers
 from cases import write_case
+from huggingface_hub import hf_hub_download
 
 FOLDER = Path(sys.argv[1])
 TEXTS = ["A compiler wins between the layers.", "Short one.", "The quick brown fox naps all day."]
@@ -109,6 +110,54 @@ def gpt2():
         write_case(path.parent, path, [first] + [{}] * 31, feedback)
 
 
-for write in (resnet, minilm, gpt2, whisper, detr):
+def dinov2():
+    model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
+    module = Wrapper(model, lambda model, x: model(x).last_hidden_state)
+    write_static("dinov2", module, torch.randn(1, 3, 224, 168), ["hidden"])
+
+
+def wav2vec2():
+    model = transformers.Wav2Vec2ForCTC.from_pretrained("facebook/wav2vec2-base-960h")
+    module = Wrapper(model, lambda model, x: model(x).logits)
+    runs = [{"x": torch.randn(1, length).numpy()} for length in (16000, 7777)]
+    for path in export("wav2vec2", module, {"x": torch.randn(1, 9000)}, ["y"], {"x": {1: "time"}}):
+        write_case(path.parent, path, runs)
+
+
+def t5():
+    name = "google-t5/t5-small"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    module = Wrapper(
+        transformers.T5ForConditionalGeneration.from_pretrained(name),
+        lambda model, ids, reply: model(ids, decoder_input_ids=reply, use_cache=False).logits,
+    )
+    first, second, third = (tokenizer(text, return_tensors="pt").input_ids for text in TEXTS)
+    axes = {"ids": {1: "length"}, "reply": {1: "reply_length"}}
+    runs = [{"ids": x.numpy(), "reply": y.numpy()} for x, y in [(third, first), (second, third)]]
+    for path in export("t5", module, {"ids": first, "reply": second}, ["logits"], axes):
+        write_case(path.parent, path, runs)
+
+
+def published():
+    """Files that their publishers exported."""
+
+    def write(name, repository, file, runs):
+        write_case(FOLDER / name, Path(hf_hub_download(repository, file)), runs)
+
+    sentences = [torch.randint(1, 130, (1, length)).numpy() for length in (9, 24)]
+    runs = [{"input_ids": x, "attention_mask": x**0, "token_type_ids": 0 * x} for x in sentences]
+    for file in "model", "model_quantized":
+        write(f"xenova-{file}", "Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx", runs)
+    # These scales turn the voice's noise off.
+    scales = np.float32([0, 1, 0])
+    runs = [{"input": x, "input_lengths": np.array([x.size]), "scales": scales} for x in sentences]
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    write("piper", "rhasspy/piper-voices", voice, runs)
+    voice = {"style": torch.randn(1, 256).numpy() / 10, "speed": np.float32([1])}
+    runs = [{"input_ids": x} | voice for x in sentences]
+    write("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", runs)
+
+
+for write in (resnet, minilm, gpt2, whisper, detr, dinov2, wav2vec2, t5, published):
     if write.__name__ in sys.argv[2:] or len(sys.argv) == 2:
         write()
