@@ -1,3 +1,12 @@
-nnc_add_tool(nnc-import-fuzzer NNCImport)
-set_target_properties(nnc-import-fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
-target_link_options(nnc-import-fuzzer PRIVATE -fsanitize=fuzzer)
+# The fuzzers need the coverage that the `fuzz` preset compiles in.
+if(NOT NNC_SANITIZERS MATCHES fuzzer)
+  return()
+endif()
+
+foreach(format Onnx Ncnn)
+  string(TOLOWER nnc-fuzz-${format} fuzzer)
+  add_executable(${fuzzer} ${format}Fuzzer.cpp Fuzzer.cpp)
+  target_link_libraries(${fuzzer} PRIVATE NNCImport)
+  target_precompile_headers(${fuzzer} REUSE_FROM NNCPrecompiled)
+  target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+endforeach()
