@@ -239,11 +239,10 @@ static uint16_t roundToHalf(float value, bool bfloat) {
 void NarrowStoragePass::narrow(ConstantOp constant, FloatType half) {
   ConstantData data(constant);
   size_t count = data.getBytes().size() / sizeof(float);
-  bool isWeights = llvm::any_of(constant->getUsers(), [&](Operation *user) {
-    return readsEmbedding(user) ||
-           (productsOnly
-                ? getMatrixProduct(user)
-                : Contraction::match(dyn_cast<FoldOp>(user->getParentOp())));
+  // A depthwise filter's taps often cancel, as in an edge detector, so that
+  // rounding them would be most of a model's error.
+  bool isWeights = llvm::any_of(constant->getUsers(), [](Operation *user) {
+    return readsEmbedding(user) || getMatrixProduct(user);
   });
   if (data.isSplat() || !isWeights ||
       (!bfloat && getScale(constant) < kSmallestScale))

@@ -45,3 +45,25 @@ func.func @main(%x: !x) -> (!row, !ids) {
   }
   return %y, %ids : !row, !ids
 }
+
+!image = !nn.tensor<[1, 2, 5] f32>
+!taps = !nn.tensor<[2, 1, 2] f32>
+!mixed = !nn.tensor<[2, 2, 1] f32>
+
+// A depthwise filter keeps its precision.
+// CHECK-LABEL: func @separable
+// CHECK:       nn.constant {{.*}} !nn.tensor<[2, 1, 2] f32>
+// CHECK:       nn.constant {{.*}} !nn.tensor<[2, 2, 1] [[HALF]]>
+func.func @separable(%x: !image) -> !image {
+  %taps = nn.constant dense<[1.0, -1.001, 2.0, -2.001]> : tensor<4xf32> -> !taps
+  %mixed = nn.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32> -> !mixed
+  %a = nn.conv %x, %taps groups 2 strides [1] dilations [1] pads [1] : (!image, !taps) -> !image
+  %b = nn.conv %a, %mixed groups 1 strides [1] dilations [1] pads [0] : (!image, !mixed) -> !image
+  %y = nn.elementwise %b : (!image) -> !image {
+  ^bb0(%value: f32):
+    %r = math.tanh %value : f32
+    nn.yield %r : f32
+  }
+  %z = nn.transpose %y [0, 1, 2] : !image -> !image loc("heap")
+  return %z : !image
+}
