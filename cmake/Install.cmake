@@ -16,8 +16,9 @@ install(TARGETS nnc_runtime_standalone ARCHIVE DESTINATION lib)
 
 # For find_package(nnc) and pkg-config. The build tree serves both as well.
 set(package_dir ${PROJECT_BINARY_DIR}/lib/cmake/nnc)
-configure_file(cmake/package/nncConfig.cmake ${package_dir}/nncConfig.cmake
-               COPYONLY)
+foreach(script nncConfig.cmake nncCopyWeights.cmake)
+  configure_file(cmake/package/${script} ${package_dir}/${script} COPYONLY)
+endforeach()
 write_basic_package_version_file(${package_dir}/nncConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 configure_file(cmake/package/nnc.pc.in lib/pkgconfig/nnc.pc @ONLY)
@@ -37,7 +38,7 @@ if(NNC_ENABLE_VULKAN)
   endforeach()
 endif()
 
-install(FILES README.md DESTINATION share/doc/nnc)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/nnc)
 install(DIRECTORY docs DESTINATION share/doc/nnc)
 
 # The licences of everything that is linked in or bundled.

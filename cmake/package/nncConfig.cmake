@@ -33,13 +33,34 @@ function(_nnc_get_triple result)
   set(${result} ${triple} PARENT_SCOPE)
 endfunction()
 
+# Suits both forms of target_link_libraries, which a target may not mix.
+function(_nnc_link target library)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES "${library}")
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+               "$<LINK_ONLY:${library}>")
+endfunction()
+
+# The runtime looks for a weights file beside the program or library.
+function(_nnc_copy_weights target object)
+  # CMake lets only a target's own folder add a step to it.
+  get_target_property(home ${target} SOURCE_DIR)
+  if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    return()
+  endif()
+  cmake_path(REPLACE_EXTENSION object LAST_ONLY weights OUTPUT_VARIABLE file)
+  add_custom_command(TARGET ${target} POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" "-Dfile=${file}" "-Dfolder=$<TARGET_FILE_DIR:${target}>"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/nncCopyWeights.cmake"
+    VERBATIM)
+endfunction()
+
 # nnc_add_model(<target> <model> [NAME prefix] [TARGET cpu|vulkan]
 #               [PRECISION fp32|fp16|bf16] [TRIPLE triple] [CPU name...]
 #               [SHAPE name=1x3...] [DIM name=n...] [OPTIONS flag...])
 #
 # Compiles <model> whenever it changes, links it and the runtime into <target>,
-# and puts <prefix>.h on the include path. <model> may also be an object that
-# was compiled elsewhere, with its header beside it.
+# and puts <prefix>.h on the include path. <model> may also be an object or a
+# static library that was compiled elsewhere, with its header beside it.
 function(nnc_add_model target model)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "NAME;TARGET;PRECISION;TRIPLE"
                         "CPU;SHAPE;DIM;OPTIONS")
@@ -47,15 +68,21 @@ function(nnc_add_model target model)
     message(FATAL_ERROR "nnc_add_model: unknown: ${arg_UNPARSED_ARGUMENTS}")
   endif()
   cmake_path(ABSOLUTE_PATH model NORMALIZE)
-  # Suits both forms of target_link_libraries, which a target may not mix.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES nnc::runtime)
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
-               $<LINK_ONLY:nnc::runtime>)
 
-  if(model MATCHES "\\.(o|obj)$")
+  if(model MATCHES "\\.(o|obj|a|lib)$")
+    if(ARGN)
+      message(WARNING "nnc_add_model: ${model} is compiled already, so "
+                      "these have no effect: ${ARGN}")
+    endif()
     cmake_path(GET model PARENT_PATH folder)
-    target_sources(${target} PRIVATE "${model}")
+    if(model MATCHES "\\.(o|obj)$")
+      target_sources(${target} PRIVATE "${model}")
+    else()
+      _nnc_link(${target} "${model}")
+    endif()
+    _nnc_link(${target} nnc::runtime)
     target_include_directories(${target} PRIVATE "${folder}")
+    _nnc_copy_weights(${target} "${model}")
     return()
   endif()
 
@@ -90,5 +117,7 @@ function(nnc_add_model target model)
     COMMENT "Compiling model ${arg_NAME}"
     VERBATIM)
   target_sources(${target} PRIVATE "${object}" "${folder}/${arg_NAME}.h")
+  _nnc_link(${target} nnc::runtime)
   target_include_directories(${target} PRIVATE "${folder}")
+  _nnc_copy_weights(${target} "${object}")
 endfunction()

@@ -7,6 +7,7 @@
 #include "Linker.h"
 #include "MachineCode.h"
 #include "Pipeline.h"
+#include "Products.h"
 #include "WeightsImage.h"
 
 #include "nnc/CodeGen/CPU/Target.h"
@@ -159,6 +160,8 @@ llvm::Error Compilation::addVariant(ModuleOp model,
   if (failed(formKernels(model, compiler, options)) ||
       failed(checkSizes(function)))
     return errors.takeError();
+  if (descriptor.variants.empty())
+    artifacts.summary.products = listProducts(model);
   FailureOr<nn::HostProgram> program =
       nn::encodeHostProgram(function, [&](nn::ConstantOp constant) {
         return weights->add(constant, compiler.getAlignment());

@@ -5,7 +5,7 @@
 // RUN: %cc -DMODEL=beside_model %s beside.o %libs -o app && ./app
 // RUN: %if vulkan %{ %cc -DMODEL=gpu_model %s gpu.o %libs -o app && ./app %}
 
-#include "layer.h"
+#include "product.h"
 
 const nnc_model *MODEL(void);
 

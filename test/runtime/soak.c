@@ -25,8 +25,8 @@
 // REDEFINE: %{openmp} = OFF
 // RUN: %{soak}
 
-#include "layer.h"
 #include "mirror.h"
+#include "product.h"
 
 #include <pthread.h>
 

@@ -125,4 +125,5 @@ defm graph : Valued<"FILE", "Draw the kernels, as .svg, .pdf, .png or .dot">;
 let Visibility = [ForConfig] in {
 def cflags : Switch<"Print the flags for compiling">;
 def libs : Switch<"Print the flags for linking">;
+def cmake_dir : Switch<"Print the folder for CMake's nnc_DIR">;
 }

@@ -35,6 +35,15 @@ llvm::Expected<Model> loadModel(mlir::MLIRContext &context,
 llvm::Expected<Model> parseModel(mlir::MLIRContext &context,
                                  llvm::StringRef text);
 
+/// A convolution or a matrix product.
+struct Product {
+  std::string nodes;
+  /// What it multiplies. Integers count as signed.
+  nnc_dtype factors;
+
+  bool operator==(const Product &) const = default;
+};
+
 struct CompileSummary {
   std::string prefix;
   std::string headerPath;
@@ -44,6 +53,7 @@ struct CompileSummary {
   /// Unset if it depends on the inputs.
   std::optional<uint64_t> scratchBytes, flops;
   unsigned kernels = 0, launches = 0;
+  std::vector<Product> products;
 };
 
 /// Writes `outputPath` and a C header beside it. The suffix picks an object

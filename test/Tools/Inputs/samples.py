@@ -36,6 +36,14 @@ def write_case(folder, model, inputs, output):
 for name, graph in MODELS.items():
     onnx.save(parse(graph), f"{name}.onnx")
 
+mixed = parse("""(uint8[8, 32] x) => (float[8, 32] wide) <float scale = {0.1}, uint8 zero = {9}> {
+    rows = DequantizeLinear (x, scale, zero)  columns = DequantizeLinear (bytes, scale)
+    narrow = MatMul (rows, columns)  bent = Relu (narrow)  wide = MatMul (bent, floats) }""")
+weights = np.random.default_rng(0).integers(-100, 100, (32, 32))
+for name, dtype in {"bytes": np.int8, "floats": np.float32}.items():
+    mixed.graph.initializer.append(onnx.numpy_helper.from_array(weights.astype(dtype), name))
+onnx.save(mixed, "mixed.onnx")
+
 signal = np.arange(6, dtype=np.float32).reshape(2, 3)
 np.save("signal.npy", signal)
 np.save("gain.npy", np.float32(3))

@@ -3,6 +3,7 @@
 #include "Commands/Commands.h"
 
 #include "nnc/Driver/Driver.h"
+#include "nnc/Driver/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -10,8 +11,14 @@ using namespace llvm;
 using namespace nnc;
 
 Error tool::configCommand(const Arguments &args) {
-  if (!args.has(OPT_cflags) && !args.has(OPT_libs))
-    usageError("give --cflags, --libs or both");
+  if (args.has(OPT_cmake_dir) == (args.has(OPT_cflags) || args.has(OPT_libs)))
+    usageError("give --cflags, --libs or both, or else --cmake-dir");
+  if (args.has(OPT_cmake_dir)) {
+    Expected<std::string> folder = findInstalled("lib/cmake/nnc");
+    if (folder)
+      outs() << *folder << "\n";
+    return folder.takeError();
+  }
   Expected<RuntimeFlags> flags = getRuntimeFlags();
   if (!flags)
     return flags.takeError();

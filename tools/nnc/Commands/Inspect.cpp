@@ -33,6 +33,7 @@ struct Report {
   /// Known for a MODEL only.
   std::map<std::string, int64_t> operators;
   std::optional<uint64_t> flops, scratchBytes;
+  std::vector<Product> products;
   /// Known for a LIB only.
   std::vector<std::string> variants;
   uint64_t weightBytes = 0, kernels = 0;
@@ -118,6 +119,7 @@ static Expected<Report> inspectModel(Model model, CompileOptions options) {
   report.scratchBytes = summary->scratchBytes;
   report.weightBytes = summary->weightBytes;
   report.kernels = summary->launches;
+  report.products = summary->products;
   return report;
 }
 
@@ -135,6 +137,24 @@ static void printPorts(StringRef title, ArrayRef<Port> ports) {
   }
 }
 
+/// Lists the layers only if some are not float32.
+static void printProducts(ArrayRef<Product> products) {
+  std::map<nnc_dtype, size_t> counts;
+  for (const Product &product : products)
+    ++counts[product.factors];
+  if (counts.empty())
+    return;
+  outs() << "Products: ";
+  interleaveComma(counts, outs(), [](const auto &count) {
+    outs() << count.second << " in " << nnc_dtype_name(count.first);
+  });
+  outs() << "\n";
+  if (counts[NNC_FLOAT32] < products.size())
+    for (const Product &product : products)
+      outs() << formatv("  {0,-9}{1}\n", nnc_dtype_name(product.factors),
+                        product.nodes);
+}
+
 static void printText(const Report &report) {
   printPorts("Inputs", report.inputs);
   printPorts("Outputs", report.outputs);
@@ -142,6 +162,7 @@ static void printText(const Report &report) {
     outs() << "Operators\n";
   for (const auto &[name, count] : report.operators)
     outs() << "  " << name << ": " << count << "\n";
+  printProducts(report.products);
   if (!report.variants.empty())
     outs() << "Variants: " << join(report.variants, ", ") << "\n";
   outs() << "Kernels: " << report.kernels << "\n";
@@ -158,10 +179,15 @@ static void printJSON(const Report &report) {
   json::Object operators;
   for (const auto &[name, count] : report.operators)
     operators[name] = count;
+  json::Array products;
+  for (const Product &product : report.products)
+    products.push_back(json::Object{
+        {"nodes", product.nodes}, {"dtype", nnc_dtype_name(product.factors)}});
   outs() << formatv("{0:2}\n", json::Value(json::Object{
                                    {"inputs", report.inputs},
                                    {"outputs", report.outputs},
                                    {"operators", std::move(operators)},
+                                   {"products", std::move(products)},
                                    {"variants", report.variants},
                                    {"kernels", report.kernels},
                                    {"flops", report.flops},

@@ -1,7 +1,7 @@
-/*===- layer.h - Runs and checks the model of format1/layer.mlir --*- C -*-===*/
+/*===- product.h - Runs and checks format1/layer.mlir -------------*- C -*-===*/
 
-#ifndef NNC_TEST_LAYER_H
-#define NNC_TEST_LAYER_H
+#ifndef NNC_TEST_PRODUCT_H
+#define NNC_TEST_PRODUCT_H
 
 #include "check.h"
 
