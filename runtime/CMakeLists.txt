@@ -35,9 +35,10 @@ if(MSVC)
   add_compile_options(/GR- /EHs-c-)
   add_compile_definitions(_HAS_EXCEPTIONS=0 _CRT_SECURE_NO_WARNINGS)
 else()
+  # A project that names no build type still wants its models fast.
   add_compile_options(-fno-exceptions -fno-rtti -ffunction-sections
                       -fdata-sections -U_GLIBCXX_ASSERTIONS -Wall -Wextra
-                      $<$<CONFIG:Release>:-O2>)
+                      $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
 endif()
 include_directories(include lib)
 
@@ -88,7 +89,7 @@ endif()
 
 install(DIRECTORY include/ TYPE INCLUDE)
 
-if(NOT PROJECT_IS_TOP_LEVEL)
+if(TARGET NNCOptions)
   # What the compiler puts into a self-contained shared library.
   nnc_add_runtime(nnc_runtime_standalone STATIC Native)
   add_dependencies(nnc_runtime nnc_runtime_standalone)
