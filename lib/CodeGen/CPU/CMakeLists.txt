@@ -1,1 +1,1 @@
-nnc_add_library(NNCCodeGenCPU NNCCodeGenCommon)
+nnc_add_library(NNCCodeGenCPU NNCCodeGenCommon NNCEvaluate)

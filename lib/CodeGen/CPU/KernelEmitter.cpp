@@ -40,7 +40,7 @@ namespace {
 class KernelEmitter final : public TileEmitter {
 public:
   KernelEmitter(Emitter &emitter, const Target &target)
-      : TileEmitter(emitter), target(target), memory(emitter) {
+      : TileEmitter(emitter), target(target), memory(emitter, target) {
     interleavedPoints = target.vectorRegisters / 8;
   }
 

@@ -132,6 +132,32 @@ void Memory::storeVector(Value buffer, const Expr &offset, Value value,
     LLVM::StoreOp::create(b, value, pointer, getAlignment(buffer));
 }
 
+/// One permutation picks from 128 bytes, and the top bit picks the half.
+Value Memory::lookUp(const MemoryAccess &access) {
+  constexpr int64_t kRegister = 64;
+  int64_t width = access.lanes.width;
+  Value index = createConversion(b, b.getLoc(), emitter.emit(access.offset),
+                                 access.lanes.getType(b.getI8Type()));
+  auto picks = llvm::to_vector(llvm::seq(width)), padded = picks;
+  padded.resize(kRegister, kNone);
+  index = vector::ShuffleOp::create(b, index, index, padded);
+  auto permute = [&](int64_t first) {
+    Value low = loadVector(access.buffer, first, kRegister);
+    Value high = loadVector(access.buffer, first + kRegister, kRegister);
+    return LLVM::CallIntrinsicOp::create(
+               b, low.getType(),
+               b.getStringAttr("llvm.x86.avx512.vpermi2var.qi.512"),
+               ValueRange{low, index, high})
+        .getResult(0);
+  };
+  Value lower = permute(0), upper = permute(2 * kRegister);
+  Value isUpper = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::slt, index,
+      emitter.emitConstant(b.getZeroAttr(index.getType())));
+  Value all = arith::SelectOp::create(b, isUpper, upper, lower);
+  return vector::ShuffleOp::create(b, all, all, picks);
+}
+
 Value Memory::load(const MemoryAccess &access) {
   Value buffer = access.buffer;
   Lanes lanes = access.lanes;
@@ -170,6 +196,12 @@ Value Memory::load(const MemoryAccess &access) {
       if (&window == &windows.back())
         return result;
     }
+  }
+  if (hasTables(target) && getAlignment(buffer) == 1 &&
+      getTensorType(buffer).getStorageElements() == kTableSize) {
+    Value value = lookUp(access);
+    Value used = emitter.emitConditions(access.conditions);
+    return used ? arith::SelectOp::create(b, used, value, zero) : value;
   }
   return LLVM::masked_gather::create(
       b, type,

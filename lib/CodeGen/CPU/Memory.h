@@ -3,6 +3,7 @@
 #ifndef NNC_LIB_CODEGEN_CPU_MEMORY_H
 #define NNC_LIB_CODEGEN_CPU_MEMORY_H
 
+#include "nnc/CodeGen/CPU/Target.h"
 #include "nnc/CodeGen/Common/TileEmitter.h"
 
 namespace mlir::nn::cpu {
@@ -12,7 +13,14 @@ namespace mlir::nn::cpu {
 /// shuffles, and a gather or scatter.
 class Memory {
 public:
-  explicit Memory(Emitter &emitter) : emitter(emitter), b(emitter.b) {}
+  Memory(Emitter &emitter, const Target &target)
+      : emitter(emitter), b(emitter.b), target(target) {}
+
+  /// Whether a buffer of `kTableSize` bytes is indexed in registers.
+  static bool hasTables(const Target &target) {
+    return target.hasFeature("avx512vbmi");
+  }
+  static constexpr int64_t kTableSize = 256;
 
   void setBase(Value buffer, Value pointer) { bases[buffer] = pointer; }
   static Type getStoredType(Value buffer);
@@ -36,6 +44,7 @@ private:
   Value getPointer(Value buffer, const Expr &offset);
   SmallVector<Window, 0> findWindows(const MemoryAccess &access) const;
   void storeVector(Value buffer, const Expr &offset, Value value, Value mask);
+  Value lookUp(const MemoryAccess &access);
   Value getFullMask(const MemoryAccess &access);
   /// Position n is set if `lanes[n]` is a lane, and one that `mask` has set.
   Value getWindowMask(Value mask, ArrayRef<int64_t> lanes);
@@ -43,6 +52,7 @@ private:
 
   Emitter &emitter;
   ImplicitLocOpBuilder &b;
+  const Target &target;
   DenseMap<Value, Value> bases;
 };
 

@@ -52,6 +52,7 @@ void cpu::buildKernelPipeline(
     pm.addPass(createFormKernelsPass());
     return;
   }
+  pm.addPass(createSimplifyBytesPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());
   pm.addPass(createChainStagesPass({triple, target.cpu}));
   pm.addPass(createFormKernelsPass());

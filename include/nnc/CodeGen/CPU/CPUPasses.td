@@ -27,6 +27,15 @@ def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
   ]);
 }
 
+def SimplifyBytesPass : CPU_Pass<"nn-cpu-simplify-bytes"> {
+  let summary = "Shorten what fusion made of quantised operators";
+  let description = [{
+    A long function from one byte to another, such as a quantised activation,
+    becomes a table where the target can look bytes up in registers. A value
+    that is quantised only to be dequantised is just rounded.
+  }];
+}
+
 def ChainStagesPass : CPU_Pass<"nn-cpu-chain-stages"> {
   let summary = "Run consecutive stages tile by tile, where that saves traffic";
   let description = [{
