@@ -158,7 +158,7 @@ void AssignLayoutPass::visit(StageOp stage) {
   // A broadcast operand is read along the fold's last axis, if that is long.
   // Integers go in groups, however short it is.
   if (ArrayRef<Expr> steps = getAnchor(stage).getExtents();
-      !steps.empty() && (estimate(steps.back()) >= lanes ||
+      !steps.empty() && (estimate(steps.back()) >= lanes / 2 ||
                          getAnchor(stage).getType().isInteger()))
     for (const Access &operand : {contraction->lhs, contraction->rhs})
       settle(operand, Var::fold(steps.size() - 1));

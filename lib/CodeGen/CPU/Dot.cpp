@@ -68,25 +68,22 @@ const DotInstruction *DotInstruction::find(const Target &target,
   return find(target, *rows);
 }
 
-const DotInstruction *cpu::chooseDot(StageOp stage, std::optional<Var> axis,
-                                     const Target &target) {
-  std::optional<MatrixProduct> product = MatrixProduct::match(stage, axis);
-  const DotInstruction *dot =
-      product ? DotInstruction::find(target, *product) : nullptr;
-  FoldOp fold = getAnchor(stage);
-  if (!dot || fold.getExtents().empty())
-    return nullptr;
+bool cpu::canGroup(const MatrixProduct &product, Var vectorAxis,
+                   const Target &target) {
+  const auto &[rows, panel] = product;
+  FoldOp fold = rows.getFold();
+  if (fold.getExtents().empty())
+    return false;
   Var last = Var::fold(fold.getExtents().size() - 1);
-  bool isGrouped =
-      getStride(product->rows, last) == 1 && product->rows.lookups.empty() &&
-      product->rows.conditions.empty() &&
-      llvm::none_of(fold.getConditions(),
-                    [&](const Expr &bound) { return bound.uses(last); });
-  bool isPacked =
-      product->panel.getOffset().uses(last) &&
-      stage.getBegin()[axis->index].divideExactly(target.getLanes()) &&
-      canPack(product->panel);
-  return isGrouped && isPacked ? dot : nullptr;
+  auto dividesGroup = [&](const Expr &condition) {
+    return condition.uses(last) || condition.uses(vectorAxis);
+  };
+  Expr firstColumn = rows.getStage().getBegin()[vectorAxis.index];
+  return getStride(rows, last) == 1 && rows.lookups.empty() &&
+         rows.conditions.empty() &&
+         llvm::none_of(fold.getConditions(), dividesGroup) &&
+         panel.getOffset().uses(last) &&
+         firstColumn.divideExactly(target.getLanes()) && canPack(panel);
 }
 
 Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,

@@ -20,7 +20,7 @@ struct DotInstruction {
                                     const MatrixProduct &product);
 
   unsigned getGroup() const { return rows >= S16 ? 2 : 4; }
-  /// `row` is a vector of `i32`; `panel` has a group of integers for each lane.
+  /// `row` and `panel` have a group of integers, or of bits, for each lane.
   Value emit(ImplicitLocOpBuilder &b, Value row, Value panel, Value sum) const;
 
   Element rows;
@@ -33,9 +33,9 @@ struct DotInstruction {
   unsigned latency = 4;
 };
 
-/// The instruction that `stage` will use if vectorised along `axis`, or null.
-const DotInstruction *chooseDot(StageOp stage, std::optional<Var> axis,
-                                const Target &target);
+/// Whether `product` can take several steps of its fold's last axis at once.
+bool canGroup(const MatrixProduct &product, Var vectorAxis,
+              const Target &target);
 
 } // namespace mlir::nn::cpu
 

@@ -53,6 +53,7 @@ private:
   Value emitOperation(Operation *op, ValueRange operands, Type type) override;
   Value emitCombine(Combiner combiner, Value accumulator, Value value) override;
   Value emitGroup(const Point &point, unsigned count, Value sum) override;
+  unsigned countPartialSums() const override { return dot ? 1 : group; }
   void beginBlock(Block &block, ArrayRef<Point *> points) override;
 
   Value convert(Value value, Type element);
@@ -66,6 +67,9 @@ private:
   Value faultCode;
   /// What the current stage is, if it is one.
   std::optional<MatrixProduct> product;
+  /// A group without an instruction of its own is spread over the lanes.
+  unsigned group = 1;
+  const DotInstruction *dot = nullptr;
   SmallVector<Prefetch> perStep, perTile;
 };
 } // namespace
@@ -216,28 +220,29 @@ Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
 }
 
 Value KernelEmitter::emitGroup(const Point &point, unsigned count, Value sum) {
-  const DotInstruction &dot = *DotInstruction::find(target, *product);
   // The weights are padded to whole vectors and groups with zeros.
-  constexpr unsigned kNarrowest = 4;
-  unsigned width = std::max(point.lanes.width, kNarrowest);
+  constexpr unsigned kNarrowestDot = 4;
+  unsigned width = std::max(point.lanes.width, dot ? kNarrowestDot : 1);
   MemoryAccess row = *resolve(product->rows, point);
   MemoryAccess panel = *resolve(product->panel, point);
-  if (dot.rows != DotInstruction::BF16 &&
-      emitter.getRanges().isNonNegative(
-          product->rows.getType().getStorageElements() - row.offset -
-          dot.getGroup()))
-    count = dot.getGroup();
+  Tensor rowType = product->rows.getType();
+  if (rowType.getElementType().isInteger() &&
+      emitter.getRanges().isNonNegative(rowType.getStorageElements() -
+                                        row.offset - group))
+    count = group;
 
-  Value word = emitter.getOrEmit(row.getKey(), [&] {
-    return memory.loadWord(row.buffer, row.offset, count);
-  });
+  Value elements =
+      memory.loadRepeated(row.buffer, row.offset, count, group, width);
   Value weights = emitter.getOrEmit(panel.getKey(), [&] {
     Expr first = panel.offset.substitute(point.lanes.getVar(), 0);
-    return memory.loadVector(panel.buffer, emitter.getRanges().simplify(first),
-                             width * dot.getGroup());
+    Value stored = memory.loadVector(
+        panel.buffer, emitter.getRanges().simplify(first), width * group);
+    return dot ? stored
+               : decode(stored, product->panel.getType().getScalarType());
   });
-  word = emitter.emitSplat(word, width);
-  sum = dot.emit(b, word, weights, emitter.emitSplat(sum, width));
+  if (!dot)
+    return emitMultiplyAdd(elements, weights, sum);
+  sum = dot->emit(b, elements, weights, emitter.emitSplat(sum, width));
   return point.lanes.isScalar() ? vector::ExtractOp::create(b, sum, 0) : sum;
 }
 
@@ -318,7 +323,10 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
     for (StageOp stage : kernel.getOps<StageOp>()) {
-      product = MatrixProduct::match(stage, Schedule::get(stage).vectorAxis);
+      Schedule schedule = Schedule::get(stage);
+      product = MatrixProduct::match(stage, schedule.vectorAxis);
+      group = schedule.group;
+      dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
       // A matrix product's tile leaves no registers to hold them in.
       sharesLoadsBetweenSteps = !product;
       perStep = planWeightPrefetch(stage);

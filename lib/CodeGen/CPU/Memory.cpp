@@ -115,12 +115,34 @@ Value Memory::loadVector(Value buffer, const Expr &offset, unsigned width,
                                     getAlignment(buffer));
 }
 
-Value Memory::loadWord(Value buffer, const Expr &offset, unsigned count) {
-  Value bits = LLVM::LoadOp::create(
-      b, b.getIntegerType(count * getAlignment(buffer) * 8),
-      getPointer(buffer, offset), getAlignment(buffer));
-  return createConversion(b, b.getLoc(), bits, b.getI32Type(),
-                          /*isUnsigned=*/true);
+Value Memory::loadRepeated(Value buffer, const Expr &offset, unsigned count,
+                           unsigned size, unsigned copies) {
+  unsigned bits = getAlignment(buffer) * 8;
+  // As one integer, a short group is sure to be broadcast by its load.
+  bool isWord = size * bits <= 64;
+  Value group = emitter.getOrEmit(
+      {{buffer.getAsOpaquePointer(), this}, {offset, count}}, [&]() -> Value {
+        if (!isWord)
+          return loadVector(buffer, offset, size,
+                            emitter.emitMask({size, count}, {}));
+        Value word = LLVM::LoadOp::create(b, b.getIntegerType(count * bits),
+                                          getPointer(buffer, offset), bits / 8);
+        return createConversion(b, b.getLoc(), word,
+                                b.getIntegerType(size * bits),
+                                /*isUnsigned=*/true);
+      });
+  return emitter.getOrEmit(
+      {{group.getAsOpaquePointer()}, {copies}}, [&]() -> Value {
+        if (isWord)
+          return vector::BitCastOp::create(
+              b, VectorType::get(size * copies, getStoredType(buffer)),
+              vector::BroadcastOp::create(
+                  b, VectorType::get(copies, group.getType()), group));
+        return vector::ShuffleOp::create(
+            b, group, group,
+            llvm::map_to_vector(llvm::seq<int64_t>(size * copies),
+                                [&](int64_t at) { return at % size; }));
+      });
 }
 
 void Memory::storeVector(Value buffer, const Expr &offset, Value value,

@@ -30,8 +30,10 @@ public:
   /// What `load` gives for `access`, which has no conditions, and for the same
   /// access at each of the next `count - 1` offsets.
   Values loadTransposed(const MemoryAccess &access, unsigned count);
-  /// The `count` elements from `offset` on as an `i32`, the first lowest.
-  Value loadWord(Value buffer, const Expr &offset, unsigned count);
+  /// `copies` of the `count` elements from `offset` on, each padded to `size`
+  /// with zeros.
+  Value loadRepeated(Value buffer, const Expr &offset, unsigned count,
+                     unsigned size, unsigned copies);
   Value loadVector(Value buffer, const Expr &offset, unsigned width,
                    Value mask = nullptr);
   /// Keeps LLVM from reusing an earlier load, or moving one across this point.

@@ -65,6 +65,8 @@ static Offsets getTileLines(const Access &access, const Schedule &schedule) {
   Offsets offsets = {0};
   auto repeat = [&](Var var, const Expr &count) {
     std::optional<Expr> stride = getStride(access, var);
+    if (stride == 0)
+      return;
     Offsets all;
     int64_t step = stride == 1 && schedule.vectorAxis == var ? line : 1;
     if (stride && estimate(count) / step * offsets.size() <= kMostElements)

@@ -66,21 +66,23 @@ static double countOps(Block &block) {
 }
 
 /// The instructions that one accumulator takes to get through the fold.
-static int64_t countSteps(FoldOp fold, const DotInstruction *dot) {
+static int64_t countSteps(FoldOp fold, int64_t group = 1) {
   Exprs extents(fold.getExtents());
-  if (dot && !extents.empty())
-    extents.back() = extents.back().ceilDiv(dot->getGroup());
+  if (!extents.empty())
+    extents.back() = extents.back().ceilDiv(group);
   return estimate(product(extents));
 }
 
 double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   double ops = countOps(*stage.getBody());
   FoldOp fold = getAnchor(stage);
-  if (std::optional<Contraction> factors = Contraction::match(fold))
-    ops += countSteps(
-        fold, DotInstruction::find(target, {factors->lhs, factors->rhs}));
-  else if (fold)
-    ops += countSteps(fold, nullptr) * countOps(*fold.getBody());
+  if (std::optional<Contraction> factors = Contraction::match(fold)) {
+    const DotInstruction *dot =
+        DotInstruction::find(target, {factors->lhs, factors->rhs});
+    ops += countSteps(fold, dot ? dot->getGroup() : 1);
+  } else if (fold) {
+    ops += countSteps(fold) * countOps(*fold.getBody());
+  }
   return ops / kPorts / target.getLanes();
 }
 
@@ -100,9 +102,13 @@ private:
   std::optional<unsigned> findRowAxis(function_ref<bool(unsigned)> suits) const;
   std::optional<Var> findTap(unsigned pointAxis, bool strided);
   void set(std::optional<unsigned> rowAxis, int64_t rows, int64_t vectors);
-  /// The cheapest shape for which `price` has a value.
-  void search(std::optional<unsigned> rowAxis,
+  /// Takes the cheapest shape, of rows and columns, for which `price` has a
+  /// value, if that beats those of earlier searches. Returns whether it does.
+  bool search(std::optional<unsigned> rowAxis,
               function_ref<std::optional<double>(int64_t, int64_t)> price);
+  int64_t countVectors(int64_t columns) const {
+    return llvm::divideCeil(columns, schedule.lanes);
+  }
 
   StageOp stage;
   FoldOp fold;
@@ -110,6 +116,7 @@ private:
   const Target &target;
   SmallVector<int64_t> box;
   Var axis;
+  double lowest = INFINITY;
 };
 } // namespace
 
@@ -136,35 +143,36 @@ void TileSearch::set(std::optional<unsigned> rowAxis, int64_t rows,
   schedule.getTile(axis) = vectors * schedule.lanes;
 }
 
-void TileSearch::search(
+bool TileSearch::search(
     std::optional<unsigned> rowAxis,
     function_ref<std::optional<double>(int64_t, int64_t)> price) {
-  int64_t allRows = rowAxis ? box[*rowAxis] : 1;
-  int64_t allVectors = llvm::divideCeil(box[axis.index], schedule.lanes);
+  int64_t allRows = rowAxis ? box[*rowAxis] : 1, allColumns = box[axis.index];
   int64_t registers = target.vectorRegisters;
   // The whole tiles, and the smaller one that is left.
   auto cut = [](int64_t extent, int64_t size) {
     return std::array{std::pair(size, extent / size),
                       std::pair(extent % size, int64_t(extent % size != 0))};
   };
-  double lowest = INFINITY;
-  for (int64_t vectors = 1; vectors <= std::min(allVectors, registers);
-       ++vectors)
+  double before = lowest;
+  for (int64_t vectors = 1;
+       vectors <= std::min(countVectors(allColumns), registers); ++vectors)
     for (int64_t rows = 1; rows <= std::min(allRows, registers); ++rows) {
-      if (!price(rows, vectors))
+      int64_t columns = std::min(vectors * schedule.lanes, allColumns);
+      if (!price(rows, columns))
         continue;
       double cost = 0;
       for (auto [height, down] : cut(allRows, rows))
-        for (auto [width, across] : cut(allVectors, vectors))
+        for (auto [width, across] : cut(allColumns, columns))
           if (down && across)
             cost += down * across * (*price(height, width) + kTileOverhead);
       // Each remainder is more code to compile and to fetch.
-      cost *= 1 + 0.005 * ((allRows % rows != 0) + (allVectors % vectors != 0));
+      cost *= 1 + 0.005 * ((allRows % rows != 0) + (allColumns % columns != 0));
       if (cost < lowest) {
         lowest = cost;
         set(rowAxis, rows, vectors);
       }
     }
+  return lowest < before;
 }
 
 void TileSearch::tileProduct(const MatrixProduct &product) {
@@ -184,33 +192,53 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
                                         std::gcd(bytes, kPageBytes));
     }
 
-  const DotInstruction *dot = chooseDot(stage, axis, target);
-  if (dot)
-    schedule.foldTile.back() = schedule.group = dot->getGroup();
-  int64_t steps = countSteps(fold, dot);
+  bool isGroupable = canGroup(product, axis, target);
+  const DotInstruction *dot =
+      isGroupable ? DotInstruction::find(target, product) : nullptr;
   int64_t spare = (dot ? dot->accumulates : target.hasFusedMultiplyAdd) ? 1 : 2;
   double latency = dot ? dot->latency : kLatency;
-  // Where a multiply-add can take one lane of a register, one load of a row
-  // serves as many steps as it has lanes, and each row holds a register.
   size_t depth = fold.getExtents().size();
-  bool byLane =
-      target.triple.isAArch64() && depth > 0 &&
-      estimate(fold.getExtents().back()) >= schedule.lanes * schedule.group &&
-      getStride(product.rows, Var::fold(depth - 1)) == 1;
-  if (byLane)
-    schedule.foldTile.back() = schedule.lanes * schedule.group;
-  search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
-    int64_t held = rows > 1 ? vectors : 1;
-    if (rows > maxRows || vectors > 4 * kPorts ||
-        rows * vectors + held + (byLane ? rows + spare : spare) >
-            target.vectorRegisters)
-      return std::nullopt;
-    // A panel comes from further away than the rows, and no load is quite free.
-    double loads = rows + vectors;
-    return steps *
-           (std::max({rows * vectors / kPorts, loads / kPorts, latency}) +
-            0.05 * rows + 0.2 * vectors + 0.1);
-  });
+  auto tryGroup = [&](unsigned group) {
+    int64_t steps = countSteps(fold, group), sums = dot ? 1 : group;
+    // Where a multiply-add can take one lane of a register, one load of a row
+    // serves as many steps as it has lanes, and each row holds a register.
+    bool byLane =
+        target.triple.isAArch64() && depth > 0 && sums == 1 &&
+        estimate(fold.getExtents().back()) >= schedule.lanes * group &&
+        getStride(product.rows, Var::fold(depth - 1)) == 1;
+    auto price = [&](int64_t rows, int64_t columns) -> std::optional<double> {
+      int64_t rest = columns % schedule.lanes;
+      int64_t vectors =
+          countVectors(sums * (columns - rest +
+                               (rest ? llvm::bit_ceil<uint64_t>(rest) : 0)));
+      int64_t held = rows > 1 ? vectors : 1;
+      if (rows > maxRows || vectors > 4 * kPorts ||
+          rows * vectors + held + (byLane ? rows + spare : spare) >
+              target.vectorRegisters)
+        return std::nullopt;
+      // A panel comes from further away than the rows, and no load is quite
+      // free.
+      double loads = rows + vectors;
+      double step =
+          std::max({rows * vectors / kPorts, loads / kPorts, latency}) +
+          0.05 * rows + 0.2 * vectors + 0.1;
+      constexpr double kJoinCycles = 2;
+      return steps * step +
+             rows * countVectors(columns) * kJoinCycles * llvm::Log2_64(sums);
+    };
+    if (!search(rowAxis, price) || depth == 0)
+      return;
+    schedule.group = group;
+    schedule.foldTile.back() = byLane ? schedule.lanes * group : group;
+  };
+  tryGroup(dot ? dot->getGroup() : 1);
+  // Columns that leave lanes idle fill them with the sums of further steps.
+  if (isGroupable && !dot && box[axis.index] % schedule.lanes &&
+      fold.getType().isF32() &&
+      product.rows.getType().getScalarType().isF32() &&
+      llvm::hasNItems(*fold.getBody(), 4))
+    for (unsigned group = 2; group <= schedule.lanes / 4; group *= 2)
+      tryGroup(group);
 }
 
 /// The short fold axis whose taps are one step along `pointAxis` apart, or some
@@ -253,8 +281,8 @@ void TileSearch::tileWindow() {
       lines = schedule.tile[*rowAxis - 1] = 2;
     }
 
-  search(rowAxis, [&](int64_t rows, int64_t vectors) -> std::optional<double> {
-    int64_t points = lines * rows * vectors;
+  search(rowAxis, [&](int64_t rows, int64_t columns) -> std::optional<double> {
+    int64_t vectors = countVectors(columns), points = lines * rows * vectors;
     if (2 * points + vectors + 1 > target.vectorRegisters ||
         (taps == 1 && points > 2 * kPorts * kLatency))
       return std::nullopt;

@@ -72,7 +72,8 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
     state.points.insert(state.points.end(), state.copies, point);
     values.append(state.copies,
                   emitter.emitSplat(identity, across ? schedule.lanes
-                                                     : point.lanes.width));
+                                                     : point.lanes.width *
+                                                           countPartialSums()));
   }
   values = emitFoldConditions(state, values);
 
@@ -84,8 +85,27 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
         copies[at] =
             emitCombine(fold.getCombiner(), copies[at], copies[at + step]);
     point.values[fold.getResult()] =
-        across ? emitHorizontal(fold.getCombiner(), copies[0]) : copies[0];
+        across ? emitHorizontal(fold.getCombiner(), copies[0])
+               : emitJoin(copies[0], point.lanes);
   }
+}
+
+Value TileEmitter::emitJoin(Value partialSums, Lanes lanes) {
+  if (countPartialSums() == 1)
+    return partialSums;
+  for (int64_t size = lanes.width * countPartialSums(); size > lanes.width;
+       size /= 2) {
+    auto getEveryOther = [&](int64_t first) -> Value {
+      return vector::ShuffleOp::create(
+          b, partialSums, partialSums,
+          llvm::map_to_vector(llvm::seq(size / 2),
+                              [&](int64_t at) { return 2 * at + first; }));
+    };
+    Value even = getEveryOther(0);
+    partialSums = emitCombine(Combiner::Add, even, getEveryOther(1));
+  }
+  return lanes.isScalar() ? vector::ExtractOp::create(b, partialSums, 0)
+                          : partialSums;
 }
 
 Value TileEmitter::emitHorizontal(Combiner combiner, Value vector) {

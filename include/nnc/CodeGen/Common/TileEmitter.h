@@ -75,6 +75,8 @@ protected:
   virtual Value emitGroup(const Point &point, unsigned count, Value sum) {
     llvm_unreachable("this target does not schedule groups");
   }
+  /// How many sums each lane keeps, side by side, until the fold ends.
+  virtual unsigned countPartialSums() const { return 1; }
   /// The value of an `nn.index`.
   virtual Value emitIndex(const Expr &expr) { return emitter.emit(expr); }
   /// Called before the ops of `block` are emitted for `points`.
@@ -109,6 +111,7 @@ private:
   Values emitFoldAxis(const Accumulation &state, ValueRange values);
   Values emitFoldStep(const Accumulation &state, ValueRange values);
   Value emitHorizontal(Combiner combiner, Value vector);
+  Value emitJoin(Value partialSums, Lanes lanes);
 
   /// Whether the stage may read what it wrote, so that no load is reused.
   bool serial = false;
