@@ -135,6 +135,16 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   auto product = MatrixProduct::match(stage, schedule.vectorAxis);
   if (!product) {
     auto axes = llvm::to_vector(llvm::seq(stage.getRank()));
+    // A window that goes down an image before it goes across the channels needs
+    // several lines, and threads should still keep theirs.
+    if (axes.size() >= 3 && getAnchor(stage) &&
+        schedule.vectorAxis == Var::point(axes.size() - 3)) {
+      constexpr int64_t kFewestLines = 7;
+      unsigned channels = axes.end()[-3], lines = axes.end()[-2];
+      tasks /= plan.divide(ArrayRef(axes).drop_back(3), tasks);
+      tasks /= plan.divide(lines, std::min(tasks, box[lines] / kFewestLines));
+      axes = {channels};
+    }
     plan.divide(axes, tasks);
     return plan.apply();
   }

@@ -4,6 +4,7 @@
 #include "Passes.h"
 
 #include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/VectorAxis.h"
 
 namespace mlir::nn::cpu {
 #define GEN_PASS_DEF_SCHEDULEPASS
@@ -14,8 +15,25 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
+/// Whether `stage` slides a window over an image that is in the second-level
+/// cache, and whose lines are too long to stay in the first.
+static bool slidesInCache(StageOp stage, const Target &target) {
+  FoldOp fold = getAnchor(stage);
+  if (!fold || fold.getExtents().size() != 2)
+    return false;
+  Access input = getAccesses(fold).front();
+  std::optional<Expr> line = getStride(input, Var::fold(0));
+  int64_t element = input.getType().getElementBytes();
+  return line &&
+         estimate(*line * (fold.getExtents()[0] + 1)) * element >
+             target.level1Bytes / 2 &&
+         (input.isLocal() || estimate(input.getType().getStorageBytes()) <=
+                                 target.level2Bytes / 2);
+}
+
 /// Puts the vector axis innermost, except that a matrix product finishes with
-/// one panel before it loads the next. Returns the vector axis's new name.
+/// one panel before it loads the next, and a window in the cache with one
+/// vector of channels. Returns the vector axis's new name.
 static Var orderLoops(StageOp stage, Var vectorAxis, const Target &target) {
   Exprs extents = getExtents(stage, vectorAxis.kind);
   auto order = llvm::to_vector(llvm::seq<unsigned>(extents.size()));
@@ -31,6 +49,9 @@ static Var orderLoops(StageOp stage, Var vectorAxis, const Target &target) {
                           product->panel.getType().getElementBytes();
     if (weightBytes > target.level1Bytes / 2)
       position = rows;
+  } else if (vectorAxis.kind == Var::Point && order.size() >= 2 &&
+             slidesInCache(stage, target)) {
+    position -= 2;
   }
   Var renamed{vectorAxis.kind, static_cast<unsigned>(position - order.begin())};
   order.insert(position, vectorAxis.index);
