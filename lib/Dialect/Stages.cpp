@@ -169,7 +169,7 @@ Exprs nn::getExtents(StageOp stage) {
 
 Exprs nn::getWholeExtents(StageOp stage) {
   // In a chain, the last task need not reach furthest along every axis.
-  if (auto recorded = stage->getAttrOfType<ExprArrayAttr>("nn.extents"))
+  if (auto recorded = stage->getAttrOfType<ExprArrayAttr>(kWholeExtentsAttr))
     return Exprs(recorded.getValue());
   Exprs lastTask, extents;
   if (auto kernel = dyn_cast<KernelOp>(stage->getParentOp()))

@@ -122,10 +122,10 @@ void nn::reorderAxes(StageOp stage, Var::Kind kind, ArrayRef<unsigned> order) {
     change.begin.push_back(old.begin[axis]);
     change.end.push_back(old.end[axis]);
   }
-  if (auto whole = stage->getAttrOfType<ExprArrayAttr>("nn.extents");
+  if (auto whole = stage->getAttrOfType<ExprArrayAttr>(kWholeExtentsAttr);
       whole && kind == Var::Point)
     stage->setAttr(
-        "nn.extents",
+        kWholeExtentsAttr,
         ExprArrayAttr::get(stage.getContext(),
                            llvm::map_to_vector(order, [&](unsigned axis) {
                              return whole.getValue()[axis];

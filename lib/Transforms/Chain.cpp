@@ -393,7 +393,7 @@ FailureOr<KernelOp> Chain::materialize() {
   }
   for (Member &member : llvm::reverse(members)) {
     member.stage->moveBefore(body, body->end());
-    member.stage->setAttr("nn.extents", member.stage.getEndAttr());
+    member.stage->setAttr(kWholeExtentsAttr, member.stage.getEndAttr());
     member.stage.setBegin(member.box.begin);
     member.stage.setEnd(member.box.end);
   }

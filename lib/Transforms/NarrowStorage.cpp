@@ -127,22 +127,28 @@ static bool readsEmbedding(Operation *op) {
              kSmallestTable;
 }
 
-/// The product that `op` loads a factor of, if that is by a matrix of weights.
-static std::optional<Contraction> getMatrixProduct(Operation *op) {
+/// Whether `op` loads a factor of a product whose other factor has many rows
+/// or columns to meet each element.
+static bool readsMatrix(Operation *op) {
   auto product = Contraction::match(dyn_cast<FoldOp>(op->getParentOp()));
-  if (product && product->lhs.buffer.getDefiningOp<ConstantOp>())
-    std::swap(product->lhs, product->rhs);
-  if (!product || !product->rhs.buffer.getDefiningOp<ConstantOp>() ||
-      estimateReuse(product->lhs) == 1)
-    return std::nullopt;
-  return product;
+  return product &&
+         estimateReuse(product->lhs.op == op ? product->rhs : product->lhs) > 1;
 }
 
-/// Whether `op` loads a factor of such a product along consecutive elements.
-static bool readsRows(Operation *op) {
-  std::optional<Contraction> product = getMatrixProduct(op);
+/// Whether `op` loads a factor of a product that a CPU runs on dot
+/// instructions.
+static bool readsDotFactor(Operation *op) {
+  auto product = Contraction::match(dyn_cast<FoldOp>(op->getParentOp()));
+  auto isPanel = [](const Access &factor) {
+    Operation *storage = factor.buffer.getDefiningOp();
+    return storage &&
+           (isa<ConstantOp>(storage) || storage->hasAttr(kPairedAttr));
+  };
+  if (product && isPanel(product->lhs))
+    std::swap(product->lhs, product->rhs);
   size_t depth = product ? product->lhs.getFold().getExtents().size() : 0;
-  return depth && getStride(product->lhs, Var::fold(depth - 1)) == 1;
+  return depth && isPanel(product->rhs) && estimateReuse(product->lhs) > 1 &&
+         getStride(product->lhs, Var::fold(depth - 1)) == 1;
 }
 
 void NarrowStoragePass::propagateForward(Operation *op) {
@@ -242,7 +248,7 @@ void NarrowStoragePass::narrow(ConstantOp constant, FloatType half) {
   // A depthwise filter's taps often cancel, as in an edge detector, so that
   // rounding them would be most of a model's error.
   bool isWeights = llvm::any_of(constant->getUsers(), [](Operation *user) {
-    return readsEmbedding(user) || getMatrixProduct(user);
+    return readsEmbedding(user) || readsMatrix(user);
   });
   if (data.isSplat() || !isWeights ||
       (!bfloat && getScale(constant) < kSmallestScale))
@@ -276,7 +282,7 @@ void NarrowStoragePass::runOnOperation() {
   FloatType half = bfloat ? builder.getBF16Type() : builder.getF16Type();
   model.walk([&](AllocOp alloc) {
     if (!weightsOnly && signal.contains(alloc) && canNarrow(alloc) &&
-        (!productsOnly || llvm::any_of(alloc->getUsers(), readsRows)))
+        (!productsOnly || llvm::any_of(alloc->getUsers(), readsDotFactor)))
       alloc.getResult().setType(alloc.getType().withElementType(half));
   });
   SmallVector<ConstantOp> constants;

@@ -7,6 +7,10 @@
 
 namespace mlir::nn {
 
+/// The last place of this `f32` is one, so adding it to a small number leaves
+/// the nearest integer in the low bits.
+constexpr double kRounder = 0x1.8p23;
+
 // Each of these takes scalars or vectors.
 
 /// `element`, or a vector of it if `like` is a vector.

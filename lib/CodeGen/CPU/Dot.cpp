@@ -41,6 +41,14 @@ const DotInstruction *DotInstruction::find(const Target &target, Element rows) {
   return nullptr;
 }
 
+const char *DotInstruction::getMatrixIntrinsic(const Target &target) const {
+  if (rows == BF16 && target.hasFeature("amx-bf16"))
+    return "llvm.x86.tdpbf16ps";
+  if (rows == U8 && target.hasFeature("amx-int8"))
+    return "llvm.x86.tdpbusd";
+  return nullptr;
+}
+
 /// The type of a factor, which is only widened on its way to the product.
 static std::optional<Element> getElement(const Access &factor) {
   Type stored = factor.getType().getScalarType();
@@ -68,6 +76,11 @@ const DotInstruction *DotInstruction::find(const Target &target,
   return find(target, *rows);
 }
 
+bool cpu::isPaired(const Access &panel) {
+  Operation *storage = panel.buffer.getDefiningOp();
+  return storage && storage->hasAttr(kPairedAttr);
+}
+
 bool cpu::canGroup(const MatrixProduct &product, Var vectorAxis,
                    const Target &target) {
   const auto &[rows, panel] = product;
@@ -83,7 +96,8 @@ bool cpu::canGroup(const MatrixProduct &product, Var vectorAxis,
          rows.conditions.empty() &&
          llvm::none_of(fold.getConditions(), dividesGroup) &&
          panel.getOffset().uses(last) &&
-         firstColumn.divideExactly(target.getLanes()) && canPack(panel);
+         firstColumn.divideExactly(target.getLanes()) &&
+         (canPack(panel) || isPaired(panel));
 }
 
 Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,

@@ -31,7 +31,13 @@ struct DotInstruction {
   /// If not, the products are added in a second instruction.
   bool accumulates = true;
   unsigned latency = 4;
+
+  /// What does the same for whole tiles on the target's matrix unit, or null.
+  const char *getMatrixIntrinsic(const Target &target) const;
 };
+
+/// Whether `panel` has `kPairedAttr`.
+bool isPaired(const Access &panel);
 
 /// Whether `product` can take several steps of its fold's last axis at once.
 bool canGroup(const MatrixProduct &product, Var vectorAxis,

@@ -3,6 +3,7 @@
 #include "KernelEmitter.h"
 
 #include "Dot.h"
+#include "MatrixUnit.h"
 #include "Memory.h"
 #include "Passes.h"
 #include "Prefetch.h"
@@ -52,10 +53,12 @@ private:
   void emitFault(Value failed, Fault fault) override;
   Value emitOperation(Operation *op, ValueRange operands, Type type) override;
   Value emitCombine(Combiner combiner, Value accumulator, Value value) override;
+  void emitFold(FoldOp fold, MutableArrayRef<Point> points) override;
   Value emitGroup(const Point &point, unsigned count, Value sum) override;
   unsigned countPartialSums() const override { return dot ? 1 : group; }
   void beginBlock(Block &block, ArrayRef<Point *> points) override;
 
+  void emitScheduled(StageOp stage);
   Value convert(Value value, Type element);
   Value decode(Value stored, Type scalar);
   Value encode(Value value, Type scalar);
@@ -64,6 +67,7 @@ private:
 
   const Target &target;
   Memory memory;
+  std::optional<MatrixUnit> unit;
   Value faultCode;
   /// What the current stage is, if it is one.
   std::optional<MatrixProduct> product;
@@ -191,23 +195,23 @@ void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
 //===----------------------------------------------------------------------===//
 
 /// x86's instructions give their second operand if either is NaN. Built on that
-/// this is one or three of them, where the IEEE operation takes six.
+/// this is one or two of them, where the IEEE operation takes six.
 Value KernelEmitter::emitExtremum(bool isMax, Value lhs, Value rhs) {
-  APFloat constant(0.0f);
-  auto isNumber = [&](Value value) {
-    return matchPattern(value, m_ConstantFloat(&constant)) && !constant.isNaN();
-  };
-  if (isNumber(rhs))
-    std::swap(lhs, rhs);
-  Value wins = arith::CmpFOp::create(
-      b, isMax ? arith::CmpFPredicate::OGT : arith::CmpFPredicate::OLT, lhs,
-      rhs);
-  Value result = arith::SelectOp::create(b, wins, lhs, rhs);
-  if (isNumber(lhs))
-    return result;
-  return arith::SelectOp::create(
-      b, arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, lhs, lhs), lhs,
-      result);
+  auto vector = dyn_cast<VectorType>(lhs.getType());
+  if (!vector || !vector.getElementType().isF32() ||
+      vector.getNumElements() != 16 || isNumber(lhs) || isNumber(rhs))
+    return nn::emitExtremum(b, isMax, lhs, rhs);
+  // LLVM would merge two selects into one with a longer condition.
+  constexpr int kUsualRounding = 4;
+  Value result =
+      LLVM::CallIntrinsicOp::create(
+          b, vector,
+          b.getStringAttr(isMax ? "llvm.x86.avx512.max.ps.512"
+                                : "llvm.x86.avx512.min.ps.512"),
+          ValueRange{lhs, rhs,
+                     emitter.emitConstant(b.getI32IntegerAttr(kUsualRounding))})
+          .getResult(0);
+  return arith::SelectOp::create(b, math::IsNaNOp::create(b, lhs), lhs, result);
 }
 
 Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
@@ -217,6 +221,13 @@ Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
       (combiner == Combiner::Max || combiner == Combiner::Min))
     return emitExtremum(combiner == Combiner::Max, value, accumulator);
   return TileEmitter::emitCombine(combiner, accumulator, value);
+}
+
+void KernelEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
+  if (!Schedule::get(cast<StageOp>(fold->getParentOp())).onMatrixUnit)
+    return TileEmitter::emitFold(fold, points);
+  for (Point &point : points)
+    point.values[fold] = unit->loadSums(point, fold.getType());
 }
 
 Value KernelEmitter::emitGroup(const Point &point, unsigned count, Value sum) {
@@ -286,6 +297,22 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
 // The function
 //===----------------------------------------------------------------------===//
 
+void KernelEmitter::emitScheduled(StageOp stage) {
+  Schedule schedule = Schedule::get(stage);
+  product = MatrixProduct::match(stage, schedule.vectorAxis);
+  group = schedule.group;
+  dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
+  // A matrix product's tile leaves no registers to hold them in.
+  sharesLoadsBetweenSteps = !product;
+  perTile.clear();
+  if (schedule.onMatrixUnit)
+    return unit->emitStage(stage, *product,
+                           [&](const auto &...box) { emitBox(stage, box...); });
+  perStep = planWeightPrefetch(stage);
+  perTile = planWindowPrefetch(stage, target);
+  emitStage(stage);
+}
+
 void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
   enum { Buffers, Symbols, Begin, End, Local };
   Type pointer = arguments[Buffers].getType(), i64 = b.getI64Type();
@@ -310,6 +337,10 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
   faultCode = LLVM::AllocaOp::create(b, pointer, b.getI32Type(),
                                      arith::ConstantIntOp::create(b, 1, 32));
   LLVM::StoreOp::create(b, arith::ConstantIntOp::create(b, 0, 32), faultCode);
+  if (llvm::any_of(kernel.getOps<StageOp>(), [](StageOp stage) {
+        return Schedule::get(stage).onMatrixUnit;
+      }))
+    unit.emplace(emitter, memory, target);
 
   auto getBound = [&](unsigned index) {
     return emitter.bindFresh(convert(arguments[index], b.getIndexType()), 0,
@@ -322,19 +353,12 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.bind(Var::task(axis), emitter.emit(position));
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
-    for (StageOp stage : kernel.getOps<StageOp>()) {
-      Schedule schedule = Schedule::get(stage);
-      product = MatrixProduct::match(stage, schedule.vectorAxis);
-      group = schedule.group;
-      dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
-      // A matrix product's tile leaves no registers to hold them in.
-      sharesLoadsBetweenSteps = !product;
-      perStep = planWeightPrefetch(stage);
-      perTile = planWindowPrefetch(stage, target);
-      emitStage(stage);
-    }
+    for (StageOp stage : kernel.getOps<StageOp>())
+      emitScheduled(stage);
     return Values();
   });
+  if (unit)
+    unit->release();
   func::ReturnOp::create(
       b, ValueRange{LLVM::LoadOp::create(b, b.getI32Type(), faultCode)});
 }

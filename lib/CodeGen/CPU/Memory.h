@@ -25,6 +25,7 @@ public:
   void setBase(Value buffer, Value pointer) { bases[buffer] = pointer; }
   static Type getStoredType(Value buffer);
 
+  Value getPointer(Value buffer, const Expr &offset);
   Value load(const MemoryAccess &access);
   void store(const MemoryAccess &access, Value value);
   /// What `load` gives for `access`, which has no conditions, and for the same
@@ -43,7 +44,6 @@ public:
 private:
   struct Window;
 
-  Value getPointer(Value buffer, const Expr &offset);
   SmallVector<Window, 0> findWindows(const MemoryAccess &access) const;
   void storeVector(Value buffer, const Expr &offset, Value value, Value mask);
   Value lookUp(const MemoryAccess &access);

@@ -45,6 +45,7 @@ void cpu::buildKernelPipeline(
   if (!reference) {
     pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
     pm.addPass(createWinogradPass({triple, target.cpu, narrowTo}));
+    pm.addPass(createCopyFactorsPass({triple, target.cpu, narrowTo == "bf16"}));
   }
   if (narrowing)
     pm.addPass(createNarrowStoragePass(*narrowing));

@@ -23,9 +23,11 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
   Tensor type = matrices->panel.getType();
   int64_t width = type.getLayout().packWidth;
   if (schedule.group > 1) {
-    width = estimate(product(type.getShape().take_back(2)));
-    steps.back() = steps.back().ceilDiv(schedule.group);
-    step.back() = step.back().floorDiv(schedule.group);
+    int64_t terms =
+        schedule.onMatrixUnit ? schedule.foldTile.back() : schedule.group;
+    width = estimate(type.getShape().end()[-2]) * terms;
+    steps.back() = steps.back().ceilDiv(terms);
+    step.back() = step.back().floorDiv(terms);
   }
 
   // The loops inside the panel's own.

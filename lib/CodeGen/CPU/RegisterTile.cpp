@@ -10,6 +10,7 @@
 #include "RegisterTile.h"
 
 #include "Dot.h"
+#include "MatrixUnit.h"
 
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
@@ -79,7 +80,12 @@ double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   if (std::optional<Contraction> factors = Contraction::match(fold)) {
     const DotInstruction *dot =
         DotInstruction::find(target, {factors->lhs, factors->rhs});
-    ops += countSteps(fold, dot ? dot->getGroup() : 1);
+    // Loading and storing its tiles leaves a matrix unit about this far ahead.
+    constexpr double kUnitSpeedUp = 4, kUnitOps = 6;
+    double steps = countSteps(fold, dot ? dot->getGroup() : 1);
+    ops += dot && dot->getMatrixIntrinsic(target)
+               ? std::min(steps, steps / kUnitSpeedUp + kUnitOps)
+               : steps;
   } else if (fold) {
     ops += countSteps(fold) * countOps(*fold.getBody());
   }
@@ -106,6 +112,8 @@ private:
   /// value, if that beats those of earlier searches. Returns whether it does.
   bool search(std::optional<unsigned> rowAxis,
               function_ref<std::optional<double>(int64_t, int64_t)> price);
+  LogicalResult tileOnMatrixUnit(const MatrixProduct &product, unsigned rowAxis,
+                                 unsigned group);
   int64_t countVectors(int64_t columns) const {
     return llvm::divideCeil(columns, schedule.lanes);
   }
@@ -175,6 +183,32 @@ bool TileSearch::search(
   return lowest < before;
 }
 
+LogicalResult TileSearch::tileOnMatrixUnit(const MatrixProduct &product,
+                                           unsigned rowAxis, unsigned group) {
+  constexpr int64_t kFewestRows = 4, kFewestGroups = 3;
+  std::optional<Expr> pitch = getStride(product.rows, Var::point(rowAxis));
+  if (!fold.getConditions().empty() || !pitch || !isAffine(*pitch) ||
+      pitch->uses(Var::Point) || pitch->uses(Var::Fold) ||
+      box[rowAxis] < kFewestRows ||
+      estimate(fold.getExtents().back()) <= (kFewestGroups - 1) * group ||
+      !stage.getBegin()[axis.index].divideExactly(MatrixUnit::kBlock))
+    return failure();
+  schedule.onMatrixUnit = true;
+  schedule.group = group;
+  schedule.foldTile.back() =
+      MatrixUnit::chooseDepth(fold.getExtents().back(), group);
+  schedule.getTile(axis) =
+      box[axis.index] > schedule.lanes ? MatrixUnit::kBlock : schedule.lanes;
+  schedule.tile[rowAxis] = MatrixUnit::kBlock;
+  // Short lines of an image go two at a time.
+  Expr length = getExtents(stage)[rowAxis];
+  if (length.getConstant().value_or(INT64_MAX) <= MatrixUnit::kBlock / 2 &&
+      rowAxis > 0 && Var::point(rowAxis - 1) != axis &&
+      product.isRowAxis(rowAxis - 1))
+    schedule.tile[rowAxis - 1] = 2;
+  return success();
+}
+
 void TileSearch::tileProduct(const MatrixProduct &product) {
   std::optional<unsigned> rowAxis =
       findRowAxis([&](unsigned other) { return product.isRowAxis(other); });
@@ -195,6 +229,9 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
   bool isGroupable = canGroup(product, axis, target);
   const DotInstruction *dot =
       isGroupable ? DotInstruction::find(target, product) : nullptr;
+  if (dot && rowAxis && dot->getMatrixIntrinsic(target) &&
+      succeeded(tileOnMatrixUnit(product, *rowAxis, dot->getGroup())))
+    return;
   int64_t spare = (dot ? dot->accumulates : target.hasFusedMultiplyAdd) ? 1 : 2;
   double latency = dot ? dot->latency : kLatency;
   size_t depth = fold.getExtents().size();
@@ -231,12 +268,14 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
     schedule.group = group;
     schedule.foldTile.back() = byLane ? schedule.lanes * group : group;
   };
+  bool spreads = isGroupable && !dot && fold.getType().isF32() &&
+                 product.rows.getType().getScalarType().isF32() &&
+                 llvm::hasNItems(*fold.getBody(), 4);
+  if (isPaired(product.panel))
+    return tryGroup(dot || spreads ? 2 : 1);
   tryGroup(dot ? dot->getGroup() : 1);
   // Columns that leave lanes idle fill them with the sums of further steps.
-  if (isGroupable && !dot && box[axis.index] % schedule.lanes &&
-      fold.getType().isF32() &&
-      product.rows.getType().getScalarType().isF32() &&
-      llvm::hasNItems(*fold.getBody(), 4))
+  if (spreads && box[axis.index] % schedule.lanes)
     for (unsigned group = 2; group <= schedule.lanes / 4; group *= 2)
       tryGroup(group);
 }
@@ -338,7 +377,7 @@ Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
     search.tileProduct(*product);
     // Such as the three channels of an image.
     constexpr int64_t kLongestUnrolled = 4;
-    if (!fold.getExtents().empty())
+    if (!fold.getExtents().empty() && !schedule.onMatrixUnit)
       if (int64_t steps = fold.getExtents().back().getConstant().value_or(0);
           steps > 0 && steps <= kLongestUnrolled * schedule.group)
         schedule.foldTile.back() = steps;

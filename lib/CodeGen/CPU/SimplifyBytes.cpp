@@ -125,7 +125,6 @@ static bool peelCast(Value &value) {
 /// The importer rounds by adding a number whose last place is one, and takes
 /// the low bits of the sum. Subtracting that number again gives their value.
 static void skipRoundTrip(Operation *op) {
-  constexpr double kRounder = 0x1.8p23;
   Value value = op->getOperand(0);
   double zero = peel<arith::SubIOp>(value).value_or(0);
   bool isUnsigned = isa<arith::UIToFPOp>(op) || peelCast<arith::ExtUIOp>(value);

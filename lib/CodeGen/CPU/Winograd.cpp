@@ -226,8 +226,11 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   double inputVectors = std::ceil(inputs / lanes);
   double outputVectors = std::ceil(estimate(getOutputs()) / lanes);
   bool isBrain = narrowTo == "bf16";
-  double rate =
-      isBrain && DotInstruction::find(target, DotInstruction::BF16) ? 4 : 2;
+  const DotInstruction *dot =
+      isBrain ? DotInstruction::find(target, DotInstruction::BF16) : nullptr;
+  if (dot && dot->getMatrixIntrinsic(target))
+    return 0;
+  double rate = dot ? 4 : 2;
   double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
   auto price = [&](double products, double taps) {
     double arithmetic = batch * products * inputs * outputVectors / rate;

@@ -4,6 +4,7 @@
 
 #include "nnc/Dialect/Scalars.h"
 
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -122,4 +123,21 @@ Value nn::emitFloatToInteger(ImplicitLocOpBuilder &b, Value value, Type type,
   if (!isUnsigned)
     largest = arith::ShRUIOp::create(b, largest, get(type, 1));
   return arith::SelectOp::create(b, tooLarge, largest, integer);
+}
+
+bool nn::isNumber(Value value) {
+  APFloat constant(0.0f);
+  return matchPattern(value, m_ConstantFloat(&constant)) && !constant.isNaN();
+}
+
+Value nn::emitExtremum(ImplicitLocOpBuilder &b, bool isMax, Value lhs,
+                       Value rhs) {
+  if (isNumber(rhs))
+    std::swap(lhs, rhs);
+  Value wins = arith::CmpFOp::create(
+      b, isMax ? arith::CmpFPredicate::OGT : arith::CmpFPredicate::OLT, lhs,
+      rhs);
+  if (!isNumber(lhs))
+    wins = arith::OrIOp::create(b, wins, math::IsNaNOp::create(b, lhs));
+  return arith::SelectOp::create(b, wins, lhs, rhs);
 }

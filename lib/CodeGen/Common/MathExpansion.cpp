@@ -34,8 +34,7 @@ static constexpr int kImplicitBit = 1 << kMantissaBits;
 /// and `2^(n + shift)`, which is zero for the exponent -127.
 static std::pair<Lanes, Lanes> reduceExp(Lanes x, int shift,
                                          MathTarget target) {
-  // In a sum of this size, the last bits of the mantissa are an integer.
-  double rounder = 0x1.8p23 + kBias + shift;
+  double rounder = kRounder + kBias + shift;
   Lanes n = x, sum = x;
   if (target == MathTarget::CPU) {
     sum = fma(x, std::numbers::log2e, rounder);

@@ -80,21 +80,22 @@ static std::optional<Packing> choosePacking(const Access &load, Var vectorAxis,
   return packing;
 }
 
-/// Turns `[columns, steps...]` into panels of `[steps..., lane, group]`.
-static void groupSteps(Packing &packing, int64_t group) {
+/// Turns `[columns, steps...]` into panels of `[steps..., lane, group]`, whose
+/// last steps are padded to a multiple of `unit`.
+static void groupSteps(Packing &packing, int64_t group, int64_t unit) {
   Layout layout = packing.type.getLayout();
   Exprs shape(packing.type.getShape());
   Exprs whole = Expr::vars(Var::Point, shape.size());
-  auto split = [&](unsigned axis, int64_t size) {
+  auto split = [&](unsigned axis, int64_t size, int64_t multiple) {
     whole[axis] = whole[axis] * size + Var::point(shape.size());
     packing.conditions.push_back(shape[axis] - 1 - whole[axis]);
-    shape[axis] = shape[axis].ceilDiv(size);
+    shape[axis] = shape[axis].ceilDiv(multiple) * (multiple / size);
     shape.push_back(size);
     packing.variables.push_back(packing.variables[axis].mod(size));
     packing.variables[axis] = packing.variables[axis].floorDiv(size);
   };
-  split(layout.packedAxis, layout.packWidth);
-  split(whole.size() - 1, group);
+  split(layout.packedAxis, layout.packWidth, layout.packWidth);
+  split(whole.size() - 1, group, unit);
   for (Expr &index : packing.source)
     index = index.substitute(Var::Point, whole);
   packing.type = Tensor::get(shape, packing.type.getElementType());
@@ -111,7 +112,9 @@ static std::optional<Packing> choosePacking(const Access &load) {
       llvm::alignTo(tile,
                     std::min<uint64_t>(schedule.lanes, llvm::bit_ceil(tile))));
   if (packing && schedule.group > 1 && load.getFold())
-    groupSteps(*packing, schedule.group);
+    groupSteps(*packing, schedule.group,
+               schedule.onMatrixUnit ? schedule.foldTile.back()
+                                     : schedule.group);
   return packing;
 }
 

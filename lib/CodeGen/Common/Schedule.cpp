@@ -22,6 +22,7 @@ Schedule Schedule::get(StageOp stage) {
       schedule.foldTile.assign(tile.asArrayRef());
     if (auto group = fields.getAs<IntegerAttr>("group"))
       schedule.group = group.getInt();
+    schedule.onMatrixUnit = fields.contains("matrix_unit");
   }
   schedule.tile.resize(stage.getRank(), 1);
   schedule.foldTile.resize(getExtents(stage, Var::Fold).size(), 1);
@@ -36,6 +37,8 @@ void Schedule::attachTo(StageOp stage) const {
     fields.append("fold", builder.getDenseI64ArrayAttr(foldTile));
   if (group > 1)
     fields.append("group", builder.getI64IntegerAttr(group));
+  if (onMatrixUnit)
+    fields.append("matrix_unit", builder.getUnitAttr());
   if (vectorAxis) {
     fields.append("vector", builder.getAttr<ExprAttr>(*vectorAxis));
     fields.append("lanes", builder.getI64IntegerAttr(lanes));

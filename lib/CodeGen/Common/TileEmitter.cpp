@@ -60,9 +60,9 @@ static void narrowInterior(Tiling &tiling, Var axis, Expr condition,
   }
 }
 
-static Tiling getTiling(StageOp stage, const Schedule &schedule, Var axis) {
-  Tiling tiling{stage.getBegin()[axis.index], stage.getEnd()[axis.index],
-                schedule.tile[axis.index],
+static Tiling getTiling(StageOp stage, const Schedule &schedule, Var axis,
+                        const Expr &begin, const Expr &end) {
+  Tiling tiling{begin, end, schedule.tile[axis.index],
                 schedule.vectorAxis == axis ? schedule.lanes : 1};
   if (tiling.tile == 1)
     return tiling;
@@ -77,9 +77,18 @@ static Tiling getTiling(StageOp stage, const Schedule &schedule, Var axis) {
 }
 
 void TileEmitter::emitStage(StageOp stage) {
+  emitBox(stage, Schedule::get(stage), stage.getBegin(), stage.getEnd());
+}
+
+void TileEmitter::emitBox(StageOp stage, const Schedule &schedule,
+                          ArrayRef<Expr> begin, ArrayRef<Expr> end) {
   Emitter::Scope scope(emitter);
+  SmallVector<Tiling, 0> tilings;
+  for (auto [axis, first, last] : llvm::enumerate(begin, end))
+    tilings.push_back(
+        getTiling(stage, schedule, Var::point(axis), first, last));
   SmallVector<Span> spans;
-  emitAxis(stage, Schedule::get(stage), spans);
+  emitAxis(stage, schedule, tilings, spans);
 }
 
 /// Each of `points` at each position, or each vector of positions, of `span`.
@@ -104,12 +113,13 @@ static std::vector<Point> extend(Emitter &emitter, ArrayRef<Point> points,
 }
 
 void TileEmitter::emitAxis(StageOp stage, const Schedule &schedule,
+                           ArrayRef<Tiling> tilings,
                            SmallVectorImpl<Span> &spans) {
   if (spans.size() < stage.getRank()) {
-    emitSpans(emitter, getTiling(stage, schedule, Var::point(spans.size())), {},
+    emitSpans(emitter, tilings[spans.size()], {},
               [&](const Span &span, ValueRange) {
                 spans.push_back(span);
-                emitAxis(stage, schedule, spans);
+                emitAxis(stage, schedule, tilings, spans);
                 spans.pop_back();
                 return Values();
               });

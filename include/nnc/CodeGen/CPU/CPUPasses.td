@@ -27,6 +27,19 @@ def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
   ]);
 }
 
+def CopyFactorsPass : CPU_Pass<"nn-cpu-copy-factors"> {
+  let summary = "Copy a product's factor into the form that an instruction takes";
+  let description = [{
+    Where the product reads each element often enough to repay a copy, rows
+    become consecutive, narrowable and padded with zeros, and a panel that is
+    not constant gets its steps in pairs.
+  }];
+  let options = !listconcat(CPU_TargetOptions, [
+    Option<"bfloat", "bf16", "bool", "false",
+           "Whether `f32` factors will be narrowed to `bf16`">
+  ]);
+}
+
 def SimplifyBytesPass : CPU_Pass<"nn-cpu-simplify-bytes"> {
   let summary = "Shorten what fusion made of quantised operators";
   let description = [{

@@ -22,6 +22,12 @@ Value emitToHalfBits(ImplicitLocOpBuilder &b, Value value, Type half);
 Value emitFloatToInteger(ImplicitLocOpBuilder &b, Value value, Type type,
                          bool isUnsigned);
 
+/// Whether `value` is a constant other than NaN.
+bool isNumber(Value value);
+
+/// The maximum or minimum, or NaN if either is, by comparing and selecting.
+Value emitExtremum(ImplicitLocOpBuilder &b, bool isMax, Value lhs, Value rhs);
+
 } // namespace mlir::nn
 
 #endif // NNC_CODEGEN_COMMON_CONVERSIONS_H

@@ -27,6 +27,8 @@ struct Schedule {
   /// How many steps of the fold's last axis one instruction takes. Constants
   /// are packed with that many together in each lane.
   unsigned group = 1;
+  /// Whether the fold runs on a matrix unit, which takes a whole tile at once.
+  bool onMatrixUnit = false;
 };
 
 } // namespace mlir::nn

@@ -54,6 +54,9 @@ public:
 
   /// Emits the loops over the stage's box, as its schedule says.
   void emitStage(StageOp stage);
+  /// The same for a part of the box.
+  void emitBox(StageOp stage, const Schedule &schedule, ArrayRef<Expr> begin,
+               ArrayRef<Expr> end);
   /// Emits the body for `points`, whose lanes must be bound.
   void emitTile(StageOp stage, MutableArrayRef<Point> points);
 
@@ -71,6 +74,8 @@ protected:
   virtual Type getRegisterType(Type scalar) const;
   virtual Value emitCombine(Combiner combiner, Value accumulator, Value value);
   virtual Value emitMultiplyAdd(Value lhs, Value rhs, Value sum);
+  /// Gives the fold its value at each of `points`.
+  virtual void emitFold(FoldOp fold, MutableArrayRef<Point> points);
   /// Adds the fold's next `count` terms to `sum`, for a schedule with groups.
   virtual Value emitGroup(const Point &point, unsigned count, Value sum) {
     llvm_unreachable("this target does not schedule groups");
@@ -100,13 +105,12 @@ private:
   struct Accumulation;
 
   void emitAxis(StageOp stage, const Schedule &schedule,
-                SmallVectorImpl<Span> &spans);
+                ArrayRef<Tiling> tilings, SmallVectorImpl<Span> &spans);
   Value emitScalar(TypedAttr value);
   Value emitLoadOp(LoadOp load, const Point &point);
   void emitStoreOp(StoreOp store, const Point &point);
   void emitRegionOp(Operation *op, Point &point);
 
-  void emitFold(FoldOp fold, MutableArrayRef<Point> points);
   Values emitFoldConditions(const Accumulation &state, ValueRange values);
   Values emitFoldAxis(const Accumulation &state, ValueRange values);
   Values emitFoldStep(const Accumulation &state, ValueRange values);

@@ -4,6 +4,8 @@
 
 #include "Window.h"
 
+#include "nnc/Dialect/Scalars.h"
+
 namespace nnc::importer {
 
 /// Shapes a scale or zero point, which may be null, to broadcast against `x`.
@@ -51,8 +53,6 @@ static Array roundToSteps(const Array &x, const Array &zeroPoint,
                // The conversion saturates.
                if (bits > 16 || !x.element().isF32())
                  return (roundEven(x) + shift).to(element);
-               // The sum's last place is one, so its low bits are the integer.
-               constexpr double kRounder = 0x1.8p23;
                double low =
                    element.isUnsignedInteger() ? 0 : llvm::minIntN(bits);
                Array sum =
