@@ -52,7 +52,7 @@ def main() -> None:
         peer = build_peer(args.headers, folder)
         for name in suites.expand(args.models):
             model = cases.load(name, args.model_dir).model
-            flags = programs.compile_model(args.nnc, model, folder)
+            flags = programs.compile_model(args, model, folder)
             program = programs.build("first_result.cpp", folder / "program", *flags)
             rounds = [
                 (*start([program]), *start([peer, model, threads])) for _ in range(args.rounds)

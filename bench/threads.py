@@ -33,7 +33,7 @@ def main() -> None:
         for name in suites.expand(args.models):
             model = cases.load(name, args.model_dir).model
             for source, (openmp, owner) in SOURCES.items():
-                flags = programs.compile_model(args.nnc, model, folder, openmp)
+                flags = programs.compile_model(args, model, folder, openmp)
                 program = programs.build("threads.cpp", folder / "program", *flags)
                 fitting, rest = measure(program, owner, cores, args.rounds)
                 crowded, _ = measure(program, owner, 4 * cores, args.rounds)
