@@ -16,6 +16,7 @@ from pathlib import Path
 
 import engines
 import numpy as np
+import programs
 from cases import Array, Case
 from compare import PAUSE_SECONDS, ROOT
 from worker import Worker
@@ -126,13 +127,11 @@ def main() -> None:
         subprocess.run([sys.executable, *sys.argv, "--export"], check=True)
     empty = np.zeros((1, HEADS, 0, HEAD_SIZE), np.float32)
     case = Case(model.stem, model, {"ids": np.array([PROMPT])} | dict.fromkeys(PAST, empty))
-    print(
-        "| Threads | nnc, ms per token | ONNX Runtime | OpenVINO | Speed-up |\n" + "|--:" * 5 + "|"
-    )
+    programs.print_titles("Threads", "nnc, ms per token", "ONNX Runtime", "OpenVINO", "Speed-up")
     for threads in args.threads:
         ours, *peers = measure(case, threads, args)
         cells = [f"{value:.2f}" for value in (ours, *peers, min(peers) / ours)]
-        print(f"| {threads}", *cells, sep=" | ", end=" |\n", flush=True)
+        programs.print_row(threads, *cells)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,7 @@ import subprocess
 from pathlib import Path
 
 import suites
-
-ROOT = Path(__file__).resolve().parent.parent
+from compare import ROOT
 
 
 def make_parser(description: str | None, models: list[str]) -> argparse.ArgumentParser:
@@ -26,7 +25,9 @@ def build(source: str, program: Path, *flags: str | Path) -> Path:
     return program
 
 
-def compile_model(args: argparse.Namespace, model: Path, folder: Path, openmp: bool = True) -> list[str | Path]:
+def compile_model(
+    args: argparse.Namespace, model: Path, folder: Path, openmp: bool = True
+) -> list[str | Path]:
     """Returns the flags that link the model and the runtime into a program."""
     nnc, options = args.nnc, ["--quiet", f"--cpu={args.cpu}"]
     subprocess.run([nnc, "compile", model, "-o", folder / "model.o", *options], check=True)

@@ -19,7 +19,8 @@ if(NNC_SANITIZERS)
 endif()
 
 # The precompiled header takes a small pass from seven seconds to one. It holds
-# its own sources and commands do not name them, so clones share ccache's work.
+# its own sources and commands do not name them, so clones with the same
+# precompiled file share ccache's work.
 set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
 list(APPEND CMAKE_CXX_COMPILE_OPTIONS_CREATE_PCH
   -Xclang -fmodules-embed-all-files)

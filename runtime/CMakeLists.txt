@@ -45,7 +45,7 @@ include_directories(include lib)
 file(GLOB sources CONFIGURE_DEPENDS lib/*.cpp lib/CPU/*.cpp lib/System/*.cpp)
 file(GLOB vulkan_sources CONFIGURE_DEPENDS lib/Vulkan/*.cpp)
 add_library(nnc_runtime_objects OBJECT ${sources})
-if(NNC_ENABLE_VULKAN AND vulkan_sources)
+if(NNC_ENABLE_VULKAN)
   target_sources(nnc_runtime_objects PRIVATE ${vulkan_sources})
   target_include_directories(nnc_runtime_objects SYSTEM
                              PRIVATE ${NNC_VULKAN_INCLUDE_DIR})

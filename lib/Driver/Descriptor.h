@@ -3,7 +3,7 @@
 #ifndef NNC_DRIVER_DESCRIPTOR_H
 #define NNC_DRIVER_DESCRIPTOR_H
 
-#include "Signature.h"
+#include "nnc/Driver/Signature.h"
 
 #include "nnc/CodeGen/Common/HostProgram.h"
 

@@ -191,14 +191,3 @@ Error nnc::writeOutput(StringRef path,
     return error;
   return publish(output);
 }
-
-Expected<std::string> nnc::findInstalled(StringRef relativePath) {
-  std::string program = sys::fs::getMainExecutable(
-      "nnc", reinterpret_cast<void *>(&nnc::findInstalled));
-  SmallString<128> path(
-      sys::path::parent_path(sys::path::parent_path(program)));
-  sys::path::append(path, relativePath);
-  if (!sys::fs::exists(path))
-    return createStringError("'" + path + "' is missing from this copy of nnc");
-  return std::string(path);
-}

@@ -3,7 +3,7 @@
 #ifndef NNC_DRIVER_HEADER_H
 #define NNC_DRIVER_HEADER_H
 
-#include "Signature.h"
+#include "nnc/Driver/Signature.h"
 
 namespace nnc {
 

@@ -2,8 +2,8 @@
 
 #include "Linker.h"
 
-#include "nnc/Driver/Driver.h"
 #include "nnc/Driver/Files.h"
+#include "nnc/Driver/Installed.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/Object/ArchiveWriter.h"
@@ -113,20 +113,4 @@ Error nnc::linkSharedLibrary(ArrayRef<std::string> objects, StringRef prefix,
   if (target == NNC_TARGET_VULKAN)
     arguments.emplace_back("--whole-archive");
   return runLinker(arguments, inputs, output);
-}
-
-Expected<RuntimeFlags> nnc::getRuntimeFlags() {
-  Expected<std::string> headers = findInstalled("include");
-  if (!headers)
-    return headers.takeError();
-  Expected<std::string> libraries = findInstalled("lib");
-  if (!libraries)
-    return libraries.takeError();
-  RuntimeFlags flags = {{"-I" + *headers},
-                        {"-L" + *libraries, "-lnnc_runtime"}};
-#ifdef NNC_OPENMP_LIBRARY
-  flags.link.emplace_back("-l" NNC_OPENMP_LIBRARY);
-#endif
-  append_values(flags.link, "-lm", "-ldl", "-pthread");
-  return flags;
 }

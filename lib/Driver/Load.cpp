@@ -42,10 +42,6 @@ static llvm::Expected<Model> parse(MLIRContext &context, StringRef text,
   return model;
 }
 
-llvm::Expected<Model> nnc::parseModel(MLIRContext &context, StringRef text) {
-  return parse(context, text, "<text>");
-}
-
 static llvm::Expected<Model> loadIR(MLIRContext &context, StringRef path,
                                     const CompileOptions &options) {
   if (!options.shapes.empty() || !options.dims.empty() ||

@@ -1,6 +1,6 @@
 //===- Signature.cpp - A model as C sees it -------------------------------===//
 
-#include "Signature.h"
+#include "nnc/Driver/Signature.h"
 
 #include "nnc/CodeGen/Common/HostProgram.h"
 

@@ -3,20 +3,14 @@
 #ifndef NNC_TOOLS_PROGRESS_H
 #define NNC_TOOLS_PROGRESS_H
 
+#include "Timing/Clock.h"
+
 #include "nnc/Driver/Options.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/raw_ostream.h"
 
-#include <chrono>
-
 namespace nnc::tool {
-
-using Clock = std::chrono::steady_clock;
-
-inline double secondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// Keeps one line of a terminal up to date, from the first second on, and
 /// clears it when destroyed.

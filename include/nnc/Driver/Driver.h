@@ -31,10 +31,6 @@ llvm::Expected<Model> loadModel(mlir::MLIRContext &context,
                                 llvm::StringRef path,
                                 const CompileOptions &options);
 
-/// Parses the nn dialect.
-llvm::Expected<Model> parseModel(mlir::MLIRContext &context,
-                                 llvm::StringRef text);
-
 /// A convolution or a matrix product.
 struct Product {
   std::string nodes;
@@ -93,14 +89,6 @@ private:
   explicit Library(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl;
 };
-
-/// Where the runtime is, in a build tree or an installed copy.
-struct RuntimeFlags {
-  std::vector<std::string> compile, link;
-};
-
-/// Returns the flags that a C compiler needs to use a compiled model.
-llvm::Expected<RuntimeFlags> getRuntimeFlags();
 
 /// Adds the dialects that compilation needs.
 void registerDialects(mlir::DialectRegistry &registry);

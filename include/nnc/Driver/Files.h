@@ -55,9 +55,6 @@ llvm::Error
 writeOutput(llvm::StringRef path,
             llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
 
-/// The path of a file that was installed, or built, with this program.
-llvm::Expected<std::string> findInstalled(llvm::StringRef relativePath);
-
 } // namespace nnc
 
 #endif // NNC_DRIVER_FILES_H

@@ -2,8 +2,7 @@
 
 #include "Commands/Commands.h"
 
-#include "nnc/Driver/Driver.h"
-#include "nnc/Driver/Files.h"
+#include "nnc/Driver/Installed.h"
 
 #include "llvm/ADT/StringExtras.h"
 

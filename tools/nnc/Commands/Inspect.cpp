@@ -7,8 +7,8 @@
 #include "Session.h"
 #include "Units.h"
 
-#include "nnc/CodeGen/Common/HostProgram.h"
 #include "nnc/Driver/Files.h"
+#include "nnc/Driver/Signature.h"
 #include "nnc/Driver/Sources.h"
 #include "nnc/model.h"
 
@@ -21,12 +21,7 @@ using namespace nnc::tool;
 namespace nn = mlir::nn;
 
 namespace {
-struct Port {
-  std::string name;
-  nnc_dtype dtype;
-  /// A number, or a dynamic dimension's name.
-  std::vector<json::Value> shape;
-};
+using Port = Signature::Tensor;
 
 struct Report {
   std::vector<Port> inputs, outputs;
@@ -38,20 +33,13 @@ struct Report {
   std::vector<std::string> variants;
   uint64_t weightBytes = 0, kernels = 0;
 };
-
-json::Value toJSON(const Port &port) {
-  return json::Object{{"name", port.name},
-                      {"dtype", nnc_dtype_name(port.dtype)},
-                      {"shape", json::Array(port.shape)}};
-}
 } // namespace
 
 static Port describePort(const nnc_tensor_info &info) {
-  Port port{info.name, info.dtype, {}};
-  for (auto [axis, extent] : enumerate(getShape(info)))
-    port.shape.push_back(extent == NNC_DYNAMIC
-                             ? json::Value(std::string(info.dim_names[axis]))
-                             : extent);
+  Port port{info.name, info.dtype, getShape(info).vec()};
+  for (auto [axis, extent] : enumerate(port.shape))
+    port.extents.push_back(extent == NNC_DYNAMIC ? info.dim_names[axis]
+                                                 : itostr(extent));
   return port;
 }
 
@@ -72,31 +60,9 @@ static Expected<Report> inspectLibrary(StringRef path) {
   return report;
 }
 
-static Port describePort(mlir::Attribute name, mlir::Type type) {
-  auto tensor = cast<nn::Tensor>(type);
-  auto text = dyn_cast_if_present<mlir::StringAttr>(name);
-  Port port{text ? text.str() : "", nn::getDType(tensor.getElementType()), {}};
-  for (const nn::Expr &extent : tensor.getShape()) {
-    if (std::optional<int64_t> constant = extent.getConstant()) {
-      port.shape.emplace_back(*constant);
-      continue;
-    }
-    std::string formula = formatv("{0}", extent);
-    erase(formula, '@');
-    port.shape.emplace_back(formula);
-  }
-  return port;
-}
-
 static Report describeGraph(mlir::ModuleOp module) {
-  Report report;
-  mlir::func::FuncOp model = nn::getModel(module);
-  StringRef name = nn::NNDialect::kNameAttr;
-  for (auto [index, type] : enumerate(model.getArgumentTypes()))
-    report.inputs.push_back(describePort(model.getArgAttr(index, name), type));
-  for (auto [index, type] : enumerate(model.getResultTypes()))
-    report.outputs.push_back(
-        describePort(model.getResultAttr(index, name), type));
+  Signature signature(nn::getModel(module), /*prefix=*/"");
+  Report report{signature.inputs, signature.outputs};
   if (auto counts = module->getAttrOfType<mlir::DictionaryAttr>("nn.operators"))
     for (mlir::NamedAttribute count : counts)
       report.operators[count.getName().str()] =
@@ -125,16 +91,9 @@ static Expected<Report> inspectModel(Model model, CompileOptions options) {
 
 static void printPorts(StringRef title, ArrayRef<Port> ports) {
   outs() << title << "\n";
-  for (const Port &port : ports) {
-    outs() << "  " << port.name << ": " << nnc_dtype_name(port.dtype) << "[";
-    interleaveComma(port.shape, outs(), [](const json::Value &extent) {
-      if (std::optional<StringRef> name = extent.getAsString())
-        outs() << *name;
-      else
-        outs() << extent;
-    });
-    outs() << "]\n";
-  }
+  for (const Port &port : ports)
+    outs() << formatv("  {0}: {1}[{2}]\n", port.name,
+                      nnc_dtype_name(port.dtype), join(port.extents, ", "));
 }
 
 /// Lists the layers only if some are not float32.
@@ -175,6 +134,19 @@ static void printText(const Report &report) {
     outs() << "Work and scratch depend on the inputs; try --shape or --dim.\n";
 }
 
+static json::Array portsToJSON(ArrayRef<Port> ports) {
+  json::Array array;
+  for (const Port &port : ports) {
+    json::Array shape;
+    for (auto [extent, text] : zip(port.shape, port.extents))
+      shape.push_back(extent == NNC_DYNAMIC ? json::Value(text) : extent);
+    array.push_back(json::Object{{"name", port.name},
+                                 {"dtype", nnc_dtype_name(port.dtype)},
+                                 {"shape", std::move(shape)}});
+  }
+  return array;
+}
+
 static void printJSON(const Report &report) {
   json::Object operators;
   for (const auto &[name, count] : report.operators)
@@ -184,8 +156,8 @@ static void printJSON(const Report &report) {
     products.push_back(json::Object{
         {"nodes", product.nodes}, {"dtype", nnc_dtype_name(product.factors)}});
   outs() << formatv("{0:2}\n", json::Value(json::Object{
-                                   {"inputs", report.inputs},
-                                   {"outputs", report.outputs},
+                                   {"inputs", portsToJSON(report.inputs)},
+                                   {"outputs", portsToJSON(report.outputs)},
                                    {"operators", std::move(operators)},
                                    {"products", std::move(products)},
                                    {"variants", report.variants},

@@ -1,7 +1,7 @@
 //===- Peaks.cpp - What this machine's CPU can do at best -----------------===//
 
 #include "Timing/Peaks.h"
-#include "Progress.h"
+#include "Timing/Clock.h"
 
 #include <thread>
 

@@ -3,7 +3,7 @@
 #ifndef NNC_TOOLS_TIMING_SAMPLES_H
 #define NNC_TOOLS_TIMING_SAMPLES_H
 
-#include "Progress.h"
+#include "Timing/Clock.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
