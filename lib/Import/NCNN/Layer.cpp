@@ -75,11 +75,12 @@ std::optional<int64_t> findAxis(int64_t rank, char name) {
   return axis == StringRef::npos ? std::nullopt : std::optional<int64_t>(axis);
 }
 
-/// Reads one term, such as `7`, `1h` (the height of input 1) or `*(0w,2)`.
+/// Reads one term, such as `7`, `1h` (the height of input 1) or `*(0w,2)`. The
+/// batch, `n`, is 1 like any other axis that a blob lacks.
 static Expr evaluateTerm(const Layer &l, StringRef &text, unsigned depth) {
   constexpr unsigned kMaxDepth = 64;
   if (int32_t number; !text.consumeInteger(10, number)) {
-    if (text.empty() || !StringRef("whdc").contains(text.front()))
+    if (text.empty() || !StringRef("whdcn").contains(text.front()))
       return number;
     Array x = l.input(static_cast<uint32_t>(number), /*anyType=*/true);
     std::optional<int64_t> axis = findAxis(x.rank(), text.front());

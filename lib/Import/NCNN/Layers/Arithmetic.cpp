@@ -31,6 +31,12 @@ static Array floorDivide(const Array &lhs, const Array &rhs) {
   return floor(lhs / rhs);
 }
 
+/// As in IEEE 754. The first step is exact, and leaves a small quotient.
+static Array nearestRemainder(const Array &lhs, const Array &rhs) {
+  Array rest = lhs % (rhs * 2);
+  return rest - roundEven(rest / rhs) * rhs;
+}
+
 /// Unlike NumPy, ncnn lines up the outer axes, except for a vector that does
 /// not fit there.
 static Array alignTo(const Array &x, const Array &other) {
@@ -52,10 +58,11 @@ static Array importBinaryOp(Layer &l) {
   Array lhs = l[0];
   Array rhs = l.getInt(1) ? l.b.scalar(l.getFloat(2), lhs.element()) : l[1];
   auto function = l.choose<Binary>(
-      0, {operator+, operator-, operator*, operator/, maximum, minimum, pow,
-          swapped<operator- >, swapped<operator/ >, swapped<pow>, atan2,
-          swapped<atan2>, operator%, swapped<operator% >, logAddExp,
-          floorDivide, swapped<floorDivide>});
+      0,
+      {operator+, operator-, operator*, operator/, maximum, minimum, pow,
+       swapped<operator- >, swapped<operator/ >, swapped<pow>, atan2,
+       swapped<atan2>, operator%, swapped<operator% >, logAddExp, floorDivide,
+       swapped<floorDivide>, nearestRemainder, swapped<nearestRemainder>});
   return rhs.rank() == 0 ? function(lhs, rhs)
                          : function(alignTo(lhs, rhs), alignTo(rhs, lhs));
 }

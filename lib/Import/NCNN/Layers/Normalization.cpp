@@ -86,21 +86,23 @@ static Array normalizeTrailing(Layer &l, bool subtractMean) {
 }
 
 static Array importNormalize(Layer &l) {
-  Array x = l[0].expectRank(3, "input");
+  // A vector or a matrix is one channel.
+  Array x = l[0].withRank(std::max<int64_t>(l[0].rank(), 3));
   Array scale = l.readPerChannel(l.getCount(3), x);
   Ints axes;
   if (l.getInt(4, 1))
     axes.push_back(0);
   if (l.getInt(0))
-    axes.append({1, 2});
+    axes.append(x.axesFrom(1));
   if (axes.empty())
-    return x;
+    return l[0];
   Array sum = (x * x).sum(axes);
   double epsilon = l.getFloat(2, 1e-4);
   Array norm =
       l.choose<Array>(9, {sqrt(sum + epsilon), maximum(sqrt(sum), epsilon),
                           sqrt(maximum(sum, epsilon))});
-  return x * (1 / norm) * (l.getInt(1) ? scale.slice(0, 0, 1) : scale);
+  return (x * (1 / norm) * (l.getInt(1) ? scale.slice(0, 0, 1) : scale))
+      .reshape(l[0].shape());
 }
 
 static Array importMVN(Layer &l) {

@@ -128,11 +128,20 @@ static Array importRotaryEmbed(Layer &l) {
   Array x = l[0].expectRank(3, "input");
   Expr half = x.dim(2).floorDiv(2);
   int64_t axis = l.getInt(0) ? 3 : 2;
+  // A table has an entry for each pair, and perhaps as many again, which serve
+  // the second half of an input that is not interleaved.
+  auto getTable = [&](size_t index, StringRef name) {
+    Array table = l[index].withRank(3);
+    int64_t parts = l.b.areEqual(table.dim(2), x.dim(2)) ? 2 : 1;
+    Arrays halves =
+        table.expectShape({1, x.dim(1), parts * half}, name).chunks(2, parts);
+    return std::pair(halves[0], l.getInt(0) ? halves[0] : halves.back());
+  };
   Array pairs = x.splitAxis(2, l.getInt(0) ? half : 2);
   Array first = pairs.at(axis, 0), second = pairs.at(axis, 1);
-  Array cosine = l[1].expectShape({x.dim(1), half}, "cosines");
-  Array sine = l[2].expectShape({x.dim(1), half}, "sines");
-  return stack({first * cosine - second * sine, first * sine + second * cosine},
+  auto cosine = getTable(1, "cosines"), sine = getTable(2, "sines");
+  return stack({first * cosine.first - second * sine.first,
+                first * sine.second + second * cosine.second},
                axis)
       .mergeAxes(2, 2);
 }

@@ -19,18 +19,30 @@ static Expr wrap(Builder &b, const Expr &position, const Expr &extent) {
   return b.choose(position, position, position + extent);
 }
 
-static Array importReshape(Layer &l) {
-  Array x = l[0];
-  Exprs shape(llvm::reverse(l.evaluate(6)));
-  if (shape.empty()) {
-    shape = Exprs(ArrayRef<int64_t>(getStatedShape(l, kUnset)));
-    for (char name : StringRef("whdc")) {
-      std::optional<int64_t> to = findAxis(std::ssize(shape), name);
-      std::optional<int64_t> from = findAxis(x.rank(), name);
-      if (to && shape[*to] == 0)
-        shape[*to] = from ? x.dim(*from) : 1;
-    }
+/// The shape that parameters give, in which 0 stands for the input's extent.
+static Exprs getStatedTarget(const Layer &l, const Array &x) {
+  Exprs shape(ArrayRef<int64_t>(getStatedShape(l, kUnset)));
+  for (char name : StringRef("whdc")) {
+    std::optional<int64_t> to = findAxis(std::ssize(shape), name);
+    std::optional<int64_t> from = findAxis(x.rank(), name);
+    if (to && shape[*to] == 0)
+      shape[*to] = from ? x.dim(*from) : 1;
   }
+  return shape;
+}
+
+/// The same where shapes have a batch axis, and 0 goes by position.
+static Exprs getBatchedTarget(const Layer &l, const Array &x) {
+  Exprs shape(llvm::reverse(l.evaluate(6)));
+  if (shape.empty())
+    shape = Exprs(ArrayRef<int64_t>(getStatedShape(l, kUnset)));
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    if (extent == 0)
+      extent = x.dim(static_cast<int64_t>(axis));
+  return shape;
+}
+
+static Array reshape(const Layer &l, const Array &x, Exprs shape) {
   if (Expr *rest = llvm::find(shape, Expr(-1)); rest != shape.end()) {
     *rest = 1;
     Expr known = product(shape);
@@ -38,6 +50,22 @@ static Array importReshape(Layer &l) {
     *rest = l.b.settle(x.size().floorDiv(known));
   }
   return x.reshape(shape);
+}
+
+static Array importReshape(Layer &l) {
+  constexpr int64_t kNoBatch = 233;
+  int64_t from = l.getInt(12, kNoBatch), to = l.getInt(13, kNoBatch);
+  if (from == kNoBatch && to == kNoBatch) {
+    Exprs shape(llvm::reverse(l.evaluate(6)));
+    return reshape(l, l[0], shape.empty() ? getStatedTarget(l, l[0]) : shape);
+  }
+  Array x = from == kNoBatch ? l[0] : l[0].unsqueeze(from);
+  Array y = reshape(l, x, getBatchedTarget(l, x));
+  if (to == kNoBatch)
+    return y;
+  if (y.dim(to).getConstant().value_or(1) != 1)
+    refuse("makes a batch of {0}, and only one of 1 is supported", y.dim(to));
+  return y.squeeze(to);
 }
 
 /// Orders are numbered as in a dictionary.
@@ -257,7 +285,7 @@ void addShapeLayers(LayerTable &table) {
   table.add("Permute", id(0), importPermute);
   table.add("PixelShuffle", ids(0, 1), importBlocks<depthToSpace>);
   table.add("Reorg", ids(0, 1), importBlocks<spaceToDepth>);
-  table.add("Reshape", kExtents | id(6), importReshape);
+  table.add("Reshape", kExtents | id(6) | ids(12, 13), importReshape);
   table.add("ShuffleChannel", ids(0, 1), importShuffleChannel);
   table.add("Slice", ids(0, 2), importSlice);
   table.add("Split", 0, [](Layer &l) {

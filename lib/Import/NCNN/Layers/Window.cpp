@@ -67,6 +67,24 @@ static Array readBias(Layer &l) {
   return l.getInt(5) ? l.weights.readFloats({l.getCount(0)}) : Array();
 }
 
+/// pnnx states a count for the plain layers too, which ignore it.
+static int64_t getGroups(const Layer &l) {
+  return l.type.contains("DepthWise") ? l.getCount(7, 1) : 1;
+}
+
+/// The filter and the bias, from the file or, if parameter `id` is set, from
+/// the layer's further inputs.
+static std::pair<Array, Array> getWeights(Layer &l, Window &window,
+                                          unsigned id) {
+  if (!l.getInt(id)) {
+    Array filter = readFilter(l, window);
+    return {filter, readBias(l)};
+  }
+  Array filter = l[1].expectRank(std::ssize(window.size) + 2, "weights");
+  window.size.assign(filter.shape().drop_front(2));
+  return {filter, l.getInt(5) ? l[2].flatten() : Array()};
+}
+
 /// The input with a batch axis. A vector is the channels of one position.
 static Array getImage(const Layer &l, int64_t rank) {
   Array x = l.input(0, /*anyType=*/l.getInt(8));
@@ -102,21 +120,13 @@ static Array convolveInt8(Layer &l, const Array &x, const Array &filter,
 }
 
 static Array importConvolution(Layer &l, int64_t rank) {
-  Array x = getImage(l, rank), filter, bias;
+  Array x = getImage(l, rank);
   Window window = getConvolutionWindow(l, rank);
-  if (l.getInt(19)) {
-    filter = l[1];
-    bias = l.getInt(5) ? l[2].flatten() : Array();
-    window.size.assign(
-        filter.expectRank(rank + 2, "weights").shape().drop_front(2));
-  } else {
-    filter = readFilter(l, window);
-    bias = readBias(l);
-  }
+  auto [filter, bias] = getWeights(l, window, 19);
   if (l.getFloat(18) != 0)
     x = applyPads(x, window, l.getFloat(18));
 
-  int64_t groups = l.getCount(7, 1);
+  int64_t groups = getGroups(l);
   Array y = l.getInt(8) ? convolveInt8(l, x, filter, groups, window)
                         : conv(x, filter, groups, window);
   y = activate(l, addChannelBias(y, bias));
@@ -128,10 +138,11 @@ static Array importConvolution(Layer &l, int64_t rank) {
 
 static Array importDeconvolution(Layer &l, int64_t rank) {
   Window window = getConvolutionWindow(l, rank);
-  int64_t groups = l.getCount(7, 1);
-  Array filter =
-      readFilter(l, window).splitAxis(0, groups).moveAxis(1, 2).mergeAxes(0, 2);
-  Array bias = readBias(l);
+  int64_t groups = getGroups(l);
+  auto [filter, bias] = getWeights(l, window, 28);
+  // The file has the outputs first, and a blob the inputs.
+  if (!l.getInt(28))
+    filter = filter.splitAxis(0, groups).moveAxis(1, 2).mergeAxes(0, 2);
   Ints sizes =
       getSpatial(l, rank, rank == 3 ? Numbers{25, 26, 27} : Numbers{20, 21}, 0);
   if (window.padding != Window::Explicit && !llvm::is_contained(sizes, 0))
@@ -314,14 +325,13 @@ static Array importInterp(Layer &l) {
 }
 
 void addWindowLayers(LayerTable &table) {
-  constexpr uint64_t kCommon = ids(0, 6) | ids(9, 18) | ids(21, 24);
+  constexpr uint64_t kCommon = ids(0, 7) | ids(9, 18) | ids(21, 24);
   for (auto [rank, suffix] : {std::pair{1, "1D"}, {2, ""}, {3, "3D"}}) {
     for (std::string kind : {"", "DepthWise"}) {
-      uint64_t known = kCommon | (kind.empty() ? 0 : id(7));
       table.add("Convolution" + kind + suffix,
-                known | id(19) | (rank == 2 ? id(8) : 0),
+                kCommon | id(19) | (rank == 2 ? id(8) : 0),
                 [=](Layer &l) { return importConvolution(l, rank); });
-      table.add("Deconvolution" + kind + suffix, known | ids(19, 27),
+      table.add("Deconvolution" + kind + suffix, kCommon | ids(19, 28),
                 [=](Layer &l) { return importDeconvolution(l, rank); });
     }
     table.add(std::string("Pooling") + suffix,
