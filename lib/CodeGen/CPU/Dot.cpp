@@ -32,11 +32,17 @@ static constexpr DotInstruction kInstructions[] = {
      /*latency=*/2},
     {Element::BF16, "avx512bf16", X86_WIDTHS("avx512bf16.dpbf16ps"),
      /*accumulates=*/true, /*latency=*/6},
+    {Element::U8, "i8mm", {"llvm.aarch64.neon.usdot"}},
+    {Element::S8, "dotprod", {"llvm.aarch64.neon.sdot"}},
+    {Element::BF16, "bf16", {"llvm.aarch64.neon.bfdot"}},
 };
 
 const DotInstruction *DotInstruction::find(const Target &target, Element rows) {
+  // Armv7 has features of the same names as Arm64's.
+  StringRef family = llvm::Triple::getArchTypePrefix(target.triple.getArch());
   for (const DotInstruction &instruction : kInstructions)
-    if (instruction.rows == rows && target.hasFeature(instruction.feature))
+    if (instruction.rows == rows && target.hasFeature(instruction.feature) &&
+        StringRef(instruction.intrinsics[0]).contains(family))
       return &instruction;
   return nullptr;
 }
@@ -110,7 +116,9 @@ Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,
   SmallVector<Value> operands;
   if (accumulates)
     operands.push_back(sum);
-  for (Value factor : {row, panel})
+  // Arm64 can take the last factor from one lane of a register.
+  for (Value factor :
+       rows == U8 ? std::array{row, panel} : std::array{panel, row})
     operands.push_back(b.createOrFold<vector::BitCastOp>(type, factor));
   Value result =
       LLVM::CallIntrinsicOp::create(

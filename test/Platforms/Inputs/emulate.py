@@ -34,13 +34,16 @@ def matches(stream, expected, tolerance):
     shape = np.frombuffer(stream.read(8 * expected.ndim), np.int64)
     actual = np.frombuffer(stream.read(shape.prod() * expected.itemsize), expected.dtype)
     actual = actual.reshape(shape)
-    if actual.shape != expected.shape or expected.dtype.kind != "f":
-        return np.array_equal(actual, expected)
+    if actual.shape != expected.shape:
+        return False
+    if expected.dtype.kind != "f":
+        # The tolerance of integers is in steps.
+        return np.all(abs(actual.astype(object) - expected.astype(object)) <= tolerance)
     finite = np.isfinite(expected)
     if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
         return False
     actual, expected = actual[finite].astype(float), expected[finite].astype(float)
-    allowed = max(tolerance, 1e-4) * np.linalg.norm(expected)
+    allowed = tolerance * np.linalg.norm(expected)
     return np.linalg.norm(actual - expected) <= max(allowed, 1e-7 * np.sqrt(expected.size))
 
 
@@ -51,6 +54,7 @@ def main():
     parser.add_argument("--cc", required=True, type=shlex.split, help="the C compiler")
     parser.add_argument("--libs", required=True, type=shlex.split)
     parser.add_argument("--run", required=True, type=shlex.split, action="append")
+    parser.add_argument("--tolerance", type=float, default=1e-4)
     args = parser.parse_args()
 
     cases = [read_case(folder) for folder in args.cases]
@@ -79,7 +83,7 @@ def main():
                 for model, runs in cases
                 for _, outputs in runs
                 for expected, tolerance in outputs
-                if not matches(stream, expected, tolerance)
+                if not matches(stream, expected, max(tolerance, args.tolerance))
             }
         if wrong:
             sys.exit(f"wrong on {variant}: {' '.join(sorted(wrong))}")
