@@ -35,6 +35,10 @@ if "slow" in lit_config.params:
 if subprocess.call("unshare --map-root-user --net --mount true 2>&-", shell=True) == 0:
     config.available_features.add("namespaces")
 
+if ten := lit_config.params.get("ten"):
+    config.available_features.add("ten")
+    config.substitutions.insert(0, ("%ten", os.path.abspath(ten)))
+
 if models := os.environ.get("NNC_TEST_MODELS"):
     config.available_features.add("models")
     config.substitutions.append(("%models", os.path.abspath(models)))
