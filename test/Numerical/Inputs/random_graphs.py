@@ -5,6 +5,7 @@ result is so ill-conditioned that two right implementations could disagree.
 """
 
 import random
+import re
 import sys
 from pathlib import Path
 
@@ -342,7 +343,7 @@ def write_graph(seed, folder):
             return grower.g.write(folder, grower.grow())
         except ort_errors.Fail as error:
             # For some pools, ONNX Runtime infers another shape than its kernel makes.
-            if "ShapeInferenceError" not in str(error):
+            if not re.search("ShapeInferenceError|attempting to re-use buffer", str(error)):
                 raise
     raise RuntimeError(f"seed {seed} gives no graph")
 
