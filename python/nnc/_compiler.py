@@ -26,6 +26,7 @@ class CompileOptions(TypedDict, total=False):
     target: Literal["cpu", "vulkan"]
     triple: str
     cpu: str | Sequence[str]
+    gpu: str | Sequence[str]
     precision: Literal["fp32", "fp16", "bf16"]
     fp16: Literal["packed", "storage", "arithmetic"]
     keep_fp32: str | Sequence[str]
