@@ -6,26 +6,9 @@
 // RUN: nnc compile dense.mlir --cpu x86-64,x86-64-v4,x86-64-v3 --verify-each
 // RUN: %cc -I. %s dense.o %libs -o app && ./app
 
-#include "check.h"
-#include "dense.h"
+#include "product.h"
 
 #include <nnc/model.h>
-
-enum { ROWS = 7, DEPTH = 100, COLUMNS = 127 };
-
-static void expect_product(nnc_session *session) {
-  float x[ROWS][DEPTH], y[ROWS][COLUMNS];
-  for (int i = 0; i < ROWS * DEPTH; ++i)
-    x[i / DEPTH][i % DEPTH] = (float)(i % 11);
-  EXPECT_OK(dense_run(session, &x[0][0], &y[0][0]));
-  for (int i = 0; i < ROWS; ++i)
-    for (int j = 0; j < COLUMNS; ++j) {
-      float sum = 0;
-      for (int k = 0; k < DEPTH; ++k)
-        sum += x[i][k] * (float)((k * COLUMNS + j) % 251);
-      EXPECT(y[i][j] == sum);
-    }
-}
 
 int main(void) {
   const nnc_model *model = dense_model();

@@ -1,22 +1,24 @@
 // Many runs of one session, and many sessions from eight threads, with the
 // runtime built under each sanitizer. -Dslow makes it a million runs and 10,000
 // sessions. ThreadSanitizer cannot see OpenMP's barriers, so it gets the
-// runtime's own threads.
+// runtime's own threads; without io_sync=0, opening files could hide races.
 //
 // DEFINE: %{sanitizer} =
 // DEFINE: %{openmp} =
 // DEFINE: %{soak} = clang-22 -O1 -g -fsanitize=%{sanitizer} -fno-sanitize-recover=all \
-// DEFINE:   -I%root/runtime/include -I%S/Inputs -c %s && \
+// DEFINE:   -I%root/runtime/include -I%S/Inputs -I. -c %s && \
 // DEFINE:   cmake -S %root/runtime -B %{openmp} -G Ninja -DCMAKE_CXX_COMPILER=clang++-22 \
 // DEFINE:   -DCMAKE_CXX_FLAGS="-g -fsanitize=%{sanitizer} -fno-sanitize-recover=all" \
 // DEFINE:   -DNNC_ENABLE_VULKAN=OFF -DNNC_ENABLE_OPENMP=%{openmp} && \
 // DEFINE:   cmake --build %{openmp} && \
-// DEFINE:   clang++-22 -fsanitize=%{sanitizer} soak.o layer.o -L%{openmp}/lib %libs -o app && \
+// DEFINE:   clang++-22 -fsanitize=%{sanitizer} soak.o dense.o -L%{openmp}/lib %libs -o app && \
 // DEFINE:   ./app $counts
 //
 // RUN: rm -rf %t && mkdir %t && cd %t
+// RUN: export TSAN_OPTIONS=io_sync=0
 // RUN: counts=%if slow %{"1000000 10000"%} %else %{"10000 400"%}
-// RUN: nnc compile %S/Inputs/format1/layer.mlir --cpu x86-64-v3,x86-64 --external-weights
+// RUN: %python %root/test/Driver/Inputs/dense.py > dense.mlir
+// RUN: nnc compile dense.mlir --cpu x86-64-v3,x86-64 --external-weights
 //
 // REDEFINE: %{sanitizer} = address,undefined
 // REDEFINE: %{openmp} = ON
@@ -32,16 +34,14 @@
 
 enum { THREADS = 8 };
 
-// It maps a weights file, and its sessions share weights prepared at load.
-const nnc_model *layer_model(void);
-
-// The sanitizers see into the kernel of `version1`, which is C.
+// The sanitizers see into the kernel of `version1`, which is C. The dense
+// model maps a weights file, and its sessions share weights prepared at load.
 static void *make_sessions(void *count) {
   for (int i = 0; i < *(int *)count; ++i) {
     nnc_session *session =
-        create_session(i % 2 ? layer_model() : &version1, 1 + i / 2 % 2);
+        create_session(i % 2 ? dense_model() : &version1, 1 + i / 2 % 2);
     if (i % 2)
-      expect_layer(session, i * 37 % 500);
+      expect_product(session);
     else
       expect_mirror(session, i / 2);
     nnc_session_destroy(session);
@@ -50,7 +50,7 @@ static void *make_sessions(void *count) {
 }
 
 int main(int argc, char **argv) {
-  EXPECT(argc == 3);
+  EXPECT(argc == 3 && dense_model()->variants->preparation);
   nnc_session *session = create_session(&version1, 2);
   for (int run = 0, runs = atoi(argv[1]); run < runs; ++run)
     expect_mirror(session, run);

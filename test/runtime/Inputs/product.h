@@ -1,29 +1,24 @@
-/*===- product.h - Runs and checks format1/layer.mlir -------------*- C -*-===*/
+/*===- product.h - Runs and checks the model of dense.py ----------*- C -*-===*/
 
 #ifndef NNC_TEST_PRODUCT_H
 #define NNC_TEST_PRODUCT_H
 
 #include "check.h"
+#include "dense.h"
 
-enum { MAX_ROWS = 4096, DEPTH = 3, COLUMNS = 20 };
+enum { ROWS = 7, DEPTH = 100, COLUMNS = 127 };
 
-static void expect_layer(nnc_session *session, int rows) {
-  float x[MAX_ROWS][DEPTH];
-  for (int i = 0; i < rows * DEPTH; ++i)
-    x[i / DEPTH][i % DEPTH] = (float)((i + rows) % 11);
-  int64_t shape[] = {rows, DEPTH};
-  nnc_tensor input = {x, (size_t)rows * sizeof *x, shape, 2};
-  EXPECT_OK(nnc_session_run(session, &input, 1, NULL, 0));
-
-  nnc_tensor output = get_output(session, 0);
-  EXPECT(output.shape[0] == rows && output.shape[1] == COLUMNS);
-  const float *y = output.data;
-  for (int i = 0; i < rows; ++i)
+static void expect_product(nnc_session *session) {
+  float x[ROWS][DEPTH], y[ROWS][COLUMNS];
+  for (int i = 0; i < ROWS * DEPTH; ++i)
+    x[i / DEPTH][i % DEPTH] = (float)(i % 11);
+  EXPECT_OK(dense_run(session, &x[0][0], &y[0][0]));
+  for (int i = 0; i < ROWS; ++i)
     for (int j = 0; j < COLUMNS; ++j) {
       float sum = 0;
       for (int k = 0; k < DEPTH; ++k)
-        sum += x[i][k] * (float)(COLUMNS * k + j - 30);
-      EXPECT(*y++ == sum);
+        sum += x[i][k] * (float)((k * COLUMNS + j) % 251);
+      EXPECT(y[i][j] == sum);
     }
 }
 
