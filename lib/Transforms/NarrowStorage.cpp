@@ -146,9 +146,8 @@ static bool readsDotFactor(Operation *op) {
   };
   if (product && isPanel(product->lhs))
     std::swap(product->lhs, product->rhs);
-  size_t depth = product ? product->lhs.getFold().getExtents().size() : 0;
-  return depth && isPanel(product->rhs) && estimateReuse(product->lhs) > 1 &&
-         getStride(product->lhs, Var::fold(depth - 1)) == 1;
+  return product && isPanel(product->rhs) && estimateReuse(product->lhs) > 1 &&
+         getDepthAxis(product->lhs);
 }
 
 void NarrowStoragePass::propagateForward(Operation *op) {

@@ -17,6 +17,13 @@ std::optional<Expr> nn::getStride(const Access &access, Var var) {
   return access.getOffset().getCoefficient(var);
 }
 
+std::optional<Var> nn::getDepthAxis(const Access &access) {
+  for (unsigned axis = access.getFold().getExtents().size(); axis-- > 0;)
+    if (getStride(access, Var::fold(axis)) == 1)
+      return Var::fold(axis);
+  return std::nullopt;
+}
+
 int64_t nn::estimateReuse(const Access &access) {
   Expr offset = access.getOffset(), reuse = 1;
   for (auto [axis, extent] : llvm::enumerate(getExtents(access.getStage())))

@@ -20,6 +20,9 @@ int64_t estimateReuse(const Access &access);
 std::optional<Var> chooseVectorAxis(StageOp stage, unsigned lanes,
                                     function_ref<bool(Value)> canRelayout);
 
+/// The axis of its fold along which `access` reads consecutive elements.
+std::optional<Var> getDepthAxis(const Access &access);
+
 } // namespace mlir::nn
 
 #endif // NNC_TRANSFORMS_VECTORAXIS_H

@@ -36,7 +36,7 @@ static AllocOp redirect(LoadOp load, Tensor type, ArrayRef<Expr> extents,
 }
 
 /// The one axis of the buffer that the fold's last variable walks.
-static std::optional<unsigned> findDepthAxis(const Access &factor) {
+static std::optional<unsigned> findChannelAxis(const Access &factor) {
   Var last = Var::fold(factor.getFold().getExtents().size() - 1);
   auto walks = [&](const Expr &index) { return index.uses(last); };
   if (llvm::count_if(factor.indices, walks) != 1)
@@ -44,29 +44,28 @@ static std::optional<unsigned> findDepthAxis(const Access &factor) {
   return llvm::find_if(factor.indices, walks) - factor.indices.begin();
 }
 
-/// Puts a filter's channels last too, so that they merge with its last taps.
-static void moveDepthInnermost(const Access &panel) {
+/// Puts a filter's channels last too, so that they merge with its last taps,
+/// and pads them to `channels`.
+static void moveChannelsLast(const Access &panel, unsigned axis, const Expr &channels) {
   auto constant = panel.buffer.getDefiningOp<ConstantOp>();
-  std::optional<unsigned> axis = findDepthAxis(panel);
-  if (!constant || !axis || !constant->hasOneUse() || panel.indices.size() < 3)
-    return;
   Tensor type = panel.getType();
+  Exprs shape(type.getShape());
+  Expr exists = std::exchange(shape[axis], channels) - 1 - Var::point(axis);
   OpBuilder builder(constant);
-  constant.replaceAllUsesWith(
-      createRearranged(
-          builder, constant.getLoc(),
-          type.withLayout(Layout::withInnermost(*axis, type.getRank())),
-          constant, Expr::vars(Var::Point, type.getRank()))
-          .getResult());
+  cast<LoadOp>(panel.op).getBufferMutable().assign(createRearranged(
+      builder, constant.getLoc(),
+      Tensor::get(shape, type.getElementType(), Layout::withInnermost(axis, shape.size())),
+      constant, Expr::vars(Var::Point, shape.size()), exists));
   eraseIfUnusedConstant(constant);
 }
 
 /// Copies the box that the rows range over, with zeros for the taps that the
-/// fold leaves out, so that it need leave out none.
-static void copyRows(const MatrixProduct &product) {
-  const Access &rows = product.rows;
+/// fold leaves out, so that it need leave out none. A filter's channels become a
+/// multiple of `unit`.
+static void copyRows(const MatrixProduct &product, int64_t unit) {
+  const auto &[rows, panel] = product;
   FoldOp fold = rows.getFold();
-  std::optional<unsigned> depthAxis = findDepthAxis(rows);
+  std::optional<unsigned> channelAxis = findChannelAxis(rows);
   auto isFixed = [](const Expr &expr) {
     return !expr.uses(Var::Point) && !expr.uses(Var::Fold);
   };
@@ -99,19 +98,31 @@ static void copyRows(const MatrixProduct &product) {
   }
   // Each condition must bound one index, and the taps must fill the box.
   constexpr int64_t kMostGrowth = 4;
-  if (!depthAxis ||
+  if (!channelAxis ||
       conditions.size() != 2 * shape.size() + fold.getConditions().size() ||
       estimate(nn::product(shape)) >
           kMostGrowth * estimate(rows.getType().getNumElements()))
     return;
 
+  Exprs steps(fold.getExtents());
+  Expr channel = Var::fold(steps.size() - 1);
+  if (const Expr *found = llvm::find(panel.indices, channel);
+      steps.size() > 1 && panel.buffer.getDefiningOp<ConstantOp>() &&
+      found != panel.indices.end() && findChannelAxis(panel) &&
+      panel.getType().getDim(found - panel.indices.begin()) == steps.back()) {
+    if (indices[*channelAxis] == channel) {
+      conditions.push_back(steps.back() - 1 - Var::point(*channelAxis));
+      shape[*channelAxis] = steps.back() = steps.back().ceilDiv(unit) * unit;
+    }
+    moveChannelsLast(panel, found - panel.indices.begin(), steps.back());
+  }
   auto load = cast<LoadOp>(rows.op);
   redirect(load,
            Tensor::get(shape, rows.getType().getElementType(),
-                       Layout::withInnermost(*depthAxis, shape.size())),
+                       Layout::withInnermost(*channelAxis, shape.size())),
            shape, source, conditions, indices);
   fold.setConditions(Exprs());
-  moveDepthInnermost(product.panel);
+  fold.setExtents(steps);
 }
 
 /// Copies a panel that is computed, as `nn-pack-weights` would a constant.
@@ -194,17 +205,19 @@ void CopyFactorsPass::visit(StageOp stage, const Target &target) {
 
   // A copy takes about as long as this many multiply-adds save.
   constexpr int64_t kProductsPerCopy = 64;
+  std::optional<Var> depth = getDepthAxis(rows);
   bool isUsable =
-      getStride(rows, Var::fold(fold.getExtents().size() - 1)) == 1 &&
-      (!willNarrow || rows.buffer.getDefiningOp<AllocOp>()) &&
-      (fold.getConditions().empty() || !dot->getMatrixIntrinsic(target));
+      depth && (!willNarrow || rows.buffer.getDefiningOp<AllocOp>()) &&
+      llvm::none_of(fold.getConditions(), [&](const Expr &condition) {
+        return dot->getMatrixIntrinsic(target) || condition.uses(*depth);
+      });
   int64_t products =
       estimate(nn::product(stage.getEnd()) * nn::product(fold.getExtents()));
   if (!isUsable && !rows.buffer.getDefiningOp<ConstantOp>() &&
       products / (dot->getMatrixIntrinsic(target) ? kProductsPerCopy / 2
                                                   : kProductsPerCopy) >=
           estimate(rows.getType().getNumElements()))
-    copyRows(*product);
+    copyRows(*product, dot->getMatrixIntrinsic(target) ? dot->getGroup() : 1);
   product = MatrixProduct::match(stage, columns);
   if (!isConstant && getStride(product->rows, Var::fold(0)) == 1 &&
       product->rows.buffer.getDefiningOp<AllocOp>() &&

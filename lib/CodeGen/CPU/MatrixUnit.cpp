@@ -27,8 +27,7 @@ static constexpr int64_t kSumsPitch = 2 * kRowBytes;
 static constexpr int64_t kPaddedAt = kRowBytes;
 static constexpr int64_t kSumsAt =
     kPaddedAt + MatrixUnit::kBlock * kRowBytes + kTileRows * kSumsPitch;
-static constexpr int64_t kStackBytes =
-    kSumsAt + MatrixUnit::kBlock * kSumsPitch;
+static constexpr int64_t kStackBytes = kSumsAt + 3 * kTileRows * kSumsPitch;
 
 int64_t MatrixUnit::chooseDepth(const Expr &depth, int64_t group) {
   int64_t most = kTileRows * group, whole = depth.getConstant().value_or(most);
@@ -38,6 +37,14 @@ int64_t MatrixUnit::chooseDepth(const Expr &depth, int64_t group) {
     if (whole % size == 0)
       return size;
   return most;
+}
+
+int64_t MatrixUnit::getLinePitch(const MatrixProduct &product, unsigned rowAxis) {
+  auto getPitch = [&](unsigned axis) {
+    return getStride(product.rows, Var::point(axis)).value_or(0).getConstant().value_or(0);
+  };
+  int64_t row = getPitch(rowAxis), line = getPitch(rowAxis - 1);
+  return row > 0 && line % row == 0 ? line / row : 0;
 }
 
 MatrixUnit::MatrixUnit(Emitter &emitter, Memory &memory, const Target &target)
@@ -101,12 +108,13 @@ void MatrixUnit::emitStage(StageOp newStage, const MatrixProduct &factors,
   for (auto [axis, size] : llvm::enumerate(schedule.tile))
     if (axis != columnAxis && size == kBlock)
       rowAxis = axis;
-  pairsLines = rowAxis > 0 && schedule.tile[rowAxis - 1] == 2;
+  lines = rowAxis > 0 && rowAxis - 1 != columnAxis ? schedule.tile[rowAxis - 1] / 2 : 0;
+  linePitch = lines > 1 ? getLinePitch(product, rowAxis) : kTileRows;
 
   Emitter::Scope scope(emitter);
   Expr rows = Expr::max(getExtents(stage)[rowAxis], 1);
   height = emitter.getRanges().simplify(
-      pairsLines ? rows : rows.ceilDiv(rows.ceilDiv(kBlock) * 2));
+      lines ? rows + (lines - 1) * linePitch : rows.ceilDiv(rows.ceilDiv(kBlock) * 2));
   if (!height.isConstant())
     height = emitter.bindFresh(emitter.emit(height), 1, kTileRows + 1);
   configure();
@@ -121,7 +129,7 @@ void MatrixUnit::emitBlocks(Exprs &begin, Exprs &end, Epilogue finish) {
     emitBlock(begin);
     Schedule epilogue = schedule;
     epilogue.tile[rowAxis] = 2;
-    if (pairsLines)
+    if (lines)
       epilogue.tile[rowAxis - 1] = 1;
     return finish(epilogue, begin, end);
   }
@@ -141,16 +149,16 @@ void MatrixUnit::emitBlocks(Exprs &begin, Exprs &end, Epilogue finish) {
 
 Expr MatrixUnit::getSumsRow(ArrayRef<Expr> position) const {
   Expr row = position[rowAxis] - blockBegin[rowAxis];
-  if (pairsLines)
-    row += (position[rowAxis - 1] - blockBegin[rowAxis - 1]) * kTileRows;
+  if (lines)
+    row += (position[rowAxis - 1] - blockBegin[rowAxis - 1]) * linePitch;
   return row;
 }
 
 void MatrixUnit::emitBlock(ArrayRef<Expr> begin) {
   blockBegin.assign(begin);
   Halves halves = {blockBegin, blockBegin};
-  unsigned axis = rowAxis - pairsLines;
-  Expr size = pairsLines ? 1 : height;
+  unsigned axis = lines ? rowAxis - 1 : rowAxis;
+  Expr size = lines ? lines : height;
   for (auto [index, half] : llvm::enumerate(halves))
     half[axis] =
         Expr::min(half[axis] + size * index, stage.getEnd()[axis] - size);

@@ -17,6 +17,8 @@ public:
   static constexpr int64_t kBlock = 32;
   /// How many of `depth` steps a tile holds.
   static int64_t chooseDepth(const Expr &depth, int64_t group);
+  /// How many rows apart an image's lines are, or 0 if that is no whole number.
+  static int64_t getLinePitch(const MatrixProduct &product, unsigned rowAxis);
 
   /// Reserves its part of the stack at the insertion point.
   MatrixUnit(Emitter &emitter, Memory &memory, const Target &target);
@@ -57,8 +59,8 @@ private:
   Schedule schedule;
   SmallVector<Prefetch> prefetches;
   unsigned rowAxis = 0, columnAxis = 0;
-  /// Whether the two halves of a block are consecutive lines of an image.
-  bool pairsLines = false;
+  /// The whole lines of an image in a tile, if any, and the rows between them.
+  int64_t lines = 0, linePitch = 0;
   /// The rows of a tile.
   Expr height;
   Exprs blockBegin;

@@ -200,12 +200,17 @@ LogicalResult TileSearch::tileOnMatrixUnit(const MatrixProduct &product,
   schedule.getTile(axis) =
       box[axis.index] > schedule.lanes ? MatrixUnit::kBlock : schedule.lanes;
   schedule.tile[rowAxis] = MatrixUnit::kBlock;
-  // Short lines of an image go two at a time.
-  Expr length = getExtents(stage)[rowAxis];
-  if (length.getConstant().value_or(INT64_MAX) <= MatrixUnit::kBlock / 2 &&
-      rowAxis > 0 && Var::point(rowAxis - 1) != axis &&
-      product.isRowAxis(rowAxis - 1))
-    schedule.tile[rowAxis - 1] = 2;
+  // Short lines of an image go one to a tile, or more if they lie close.
+  constexpr int64_t kTileRows = MatrixUnit::kBlock / 2;
+  int64_t length = getExtents(stage)[rowAxis].getConstant().value_or(INT64_MAX);
+  if (length <= kTileRows && rowAxis > 0 && Var::point(rowAxis - 1) != axis &&
+      product.isRowAxis(rowAxis - 1)) {
+    int64_t apart = MatrixUnit::getLinePitch(product, rowAxis), lines = 1;
+    if (apart >= length && cast<KernelOp>(stage->getParentOp()).getGrid().empty())
+      lines = std::min((kTileRows - length) / apart + 1,
+                       stage.getEnd()[rowAxis - 1].getConstant().value_or(1));
+    schedule.tile[rowAxis - 1] = 2 * std::clamp<int64_t>(lines, 1, kTileRows / 2);
+  }
   return success();
 }
 

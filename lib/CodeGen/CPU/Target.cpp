@@ -116,6 +116,10 @@ llvm::Expected<Target> Target::get(StringRef triple, StringRef cpu) {
        describe(processor, requested)->getEnabledProcessorFeatures())
     target.features.emplace_back(feature.Key);
   describeVectorUnit(target);
+  // A Xeon's mesh is long, and a core has few requests in flight on it.
+  if (target.hasFeature("avx512f") && target.hasFeature("clwb") &&
+      !target.hasFeature("sse4a"))
+    target.memoryBytesPerCycle = 4;
   return target;
 }
 

@@ -215,7 +215,7 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
 
 int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   // Weights come from memory, and mostly behind the arithmetic.
-  constexpr double kBytesPerCycle = 10, kExposed = 0.3;
+  constexpr double kExposed = 0.3;
   /// To load, transform and store one vector.
   constexpr double kTransformCycles = 4;
   double lanes = target.getLanes();
@@ -234,7 +234,7 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
   auto price = [&](double products, double taps) {
     double arithmetic = batch * products * inputs * outputVectors / rate;
-    double memory = taps * inputs * outputVectors * bytes / kBytesPerCycle;
+    double memory = taps * inputs * outputVectors * bytes / target.memoryBytesPerCycle;
     return std::max(arithmetic, memory) +
            kExposed * std::min(arithmetic, memory);
   };

@@ -42,6 +42,8 @@ struct Target {
   bool hasHalfConversions = false;
   int64_t level1Bytes = 32 << 10;
   int64_t level2Bytes = 512 << 10;
+  /// What one core can read from memory.
+  double memoryBytesPerCycle = 10;
 };
 
 } // namespace mlir::nn::cpu
