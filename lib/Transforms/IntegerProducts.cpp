@@ -245,15 +245,15 @@ static void subtractZero(ImplicitLocOpBuilder &b, Value product,
         ReshapeOp::create(b, type.withShape(Exprs(type.getRank(), 1)),
                           convert(b, rows.zeroTensor, i32))));
   Value table = createMap(b, inputs, i32, [&](ValueRange x) {
-    Value zero = createScalar(b, b.getLoc(), i32, rows.zero + shift);
+    Value zero = createScalar(b, b.getLoc(), i32, -rows.zero - shift);
     if (rows.zeroTensor)
-      zero = arith::AddIOp::create(b, x[1], zero);
+      zero = arith::SubIOp::create(b, zero, x[1]);
     return arith::MulIOp::create(b, x[0], zero);
   });
-  Value excess =
+  Value correction =
       GatherOp::create(b, product.getType(), table, sums.indices, ValueRange());
-  Value result = createMap(b, {product, excess}, i32, [&](ValueRange x) {
-    return arith::SubIOp::create(b, x[0], x[1]);
+  Value result = createMap(b, {product, correction}, i32, [&](ValueRange x) {
+    return arith::AddIOp::create(b, x[0], x[1]);
   });
   product.replaceAllUsesExcept(result, result.getDefiningOp());
 }

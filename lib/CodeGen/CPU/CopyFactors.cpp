@@ -46,22 +46,24 @@ static std::optional<unsigned> findChannelAxis(const Access &factor) {
 
 /// Puts a filter's channels last too, so that they merge with its last taps,
 /// and pads them to `channels`.
-static void moveChannelsLast(const Access &panel, unsigned axis, const Expr &channels) {
+static void moveChannelsLast(const Access &panel, unsigned axis,
+                             const Expr &channels) {
   auto constant = panel.buffer.getDefiningOp<ConstantOp>();
   Tensor type = panel.getType();
   Exprs shape(type.getShape());
   Expr exists = std::exchange(shape[axis], channels) - 1 - Var::point(axis);
   OpBuilder builder(constant);
-  cast<LoadOp>(panel.op).getBufferMutable().assign(createRearranged(
-      builder, constant.getLoc(),
-      Tensor::get(shape, type.getElementType(), Layout::withInnermost(axis, shape.size())),
-      constant, Expr::vars(Var::Point, shape.size()), exists));
+  cast<LoadOp>(panel.op).getBufferMutable().assign(
+      createRearranged(builder, constant.getLoc(),
+                       Tensor::get(shape, type.getElementType(),
+                                   Layout::withInnermost(axis, shape.size())),
+                       constant, Expr::vars(Var::Point, shape.size()), exists));
   eraseIfUnusedConstant(constant);
 }
 
 /// Copies the box that the rows range over, with zeros for the taps that the
-/// fold leaves out, so that it need leave out none. A filter's channels become a
-/// multiple of `unit`.
+/// fold leaves out, so that it need leave out none. A filter's channels become
+/// a multiple of `unit`.
 static void copyRows(const MatrixProduct &product, int64_t unit) {
   const auto &[rows, panel] = product;
   FoldOp fold = rows.getFold();

@@ -13,11 +13,13 @@
 #include "nnc/CodeGen/Common/KernelInterface.h"
 #include "nnc/CodeGen/Common/MathExpansion.h"
 #include "nnc/Dialect/Scalars.h"
+#include "nnc/Transforms/Axes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::nn::cpu {
 #define GEN_PASS_DEF_EMITPASS
@@ -199,17 +201,22 @@ void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
 Value KernelEmitter::emitExtremum(bool isMax, Value lhs, Value rhs) {
   auto vector = dyn_cast<VectorType>(lhs.getType());
   if (!vector || !vector.getElementType().isF32() ||
-      vector.getNumElements() != 16 || isNumber(lhs) || isNumber(rhs))
+      vector.getNumElements() < 4 || isNumber(lhs) || isNumber(rhs))
     return nn::emitExtremum(b, isMax, lhs, rhs);
   // LLVM would merge two selects into one with a longer condition.
+  constexpr const char *kNames[] = {"llvm.x86.sse.{0}.ps",
+                                    "llvm.x86.avx.{0}.ps.256",
+                                    "llvm.x86.avx512.{0}.ps.512"};
   constexpr int kUsualRounding = 4;
+  Values operands = {lhs, rhs};
+  if (vector.getNumElements() == 16)
+    operands.push_back(
+        emitter.emitConstant(b.getI32IntegerAttr(kUsualRounding)));
+  std::string name =
+      llvm::formatv(kNames[llvm::Log2_64(vector.getNumElements() / 4)],
+                    isMax ? "max" : "min");
   Value result =
-      LLVM::CallIntrinsicOp::create(
-          b, vector,
-          b.getStringAttr(isMax ? "llvm.x86.avx512.max.ps.512"
-                                : "llvm.x86.avx512.min.ps.512"),
-          ValueRange{lhs, rhs,
-                     emitter.emitConstant(b.getI32IntegerAttr(kUsualRounding))})
+      LLVM::CallIntrinsicOp::create(b, vector, b.getStringAttr(name), operands)
           .getResult(0);
   return arith::SelectOp::create(b, math::IsNaNOp::create(b, lhs), lhs, result);
 }
@@ -284,6 +291,26 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
           return decode(bits, to);
         return b.createOrFold<arith::BitcastOp>(type, bits);
       })
+      .Case([&](arith::AddFOp) -> Value {
+        // An exponential ends with an exact product, which this can take in.
+        for (unsigned side : {0, 1})
+          if (auto scaled = operands[side].getDefiningOp<arith::MulFOp>();
+              scaled && op->getOperand(side).getDefiningOp<math::ExpOp>())
+            return math::FmaOp::create(b, scaled.getLhs(), scaled.getRhs(),
+                                       operands[1 - side]);
+        return emitCopy();
+      })
+      .Case([&](arith::MulFOp) -> Value {
+        // One division does for a reciprocal that is used once.
+        for (unsigned side : {0, 1})
+          if (auto quotient = operands[side].getDefiningOp<arith::DivFOp>();
+              quotient && matchPattern(quotient.getLhs(), m_OneFloat()) &&
+              op->getOperand(side).hasOneUse() &&
+              quotient.getRhs().getDefiningOp<math::FmaOp>())
+            return arith::DivFOp::create(b, operands[1 - side],
+                                         quotient.getRhs());
+        return emitCopy();
+      })
       .Case<arith::MaximumFOp, arith::MinimumFOp>([&](auto) {
         if (!target.triple.isX86())
           return emitCopy();
@@ -304,6 +331,16 @@ void KernelEmitter::emitScheduled(StageOp stage) {
   dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
   // A matrix product's tile leaves no registers to hold them in.
   sharesLoadsBetweenSteps = !product;
+  // Beside a long sum an addition is free, and a bias would coarsen each term.
+  constexpr int64_t kLongestBiased = 256;
+  FoldOp fold = getAnchor(stage);
+  bool isShort =
+      fold && estimate(nn::product(fold.getExtents())) <= kLongestBiased;
+  bias = isShort && schedule.vectorAxis &&
+                 schedule.vectorAxis->kind == Var::Point &&
+                 countPartialSums() == 1 && !schedule.onMatrixUnit
+             ? findBias(fold)
+             : nullptr;
   perTile.clear();
   if (schedule.onMatrixUnit)
     return unit->emitStage(stage, *product,

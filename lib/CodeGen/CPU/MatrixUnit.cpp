@@ -39,9 +39,13 @@ int64_t MatrixUnit::chooseDepth(const Expr &depth, int64_t group) {
   return most;
 }
 
-int64_t MatrixUnit::getLinePitch(const MatrixProduct &product, unsigned rowAxis) {
+int64_t MatrixUnit::getLinePitch(const MatrixProduct &product,
+                                 unsigned rowAxis) {
   auto getPitch = [&](unsigned axis) {
-    return getStride(product.rows, Var::point(axis)).value_or(0).getConstant().value_or(0);
+    return getStride(product.rows, Var::point(axis))
+        .value_or(0)
+        .getConstant()
+        .value_or(0);
   };
   int64_t row = getPitch(rowAxis), line = getPitch(rowAxis - 1);
   return row > 0 && line % row == 0 ? line / row : 0;
@@ -108,13 +112,16 @@ void MatrixUnit::emitStage(StageOp newStage, const MatrixProduct &factors,
   for (auto [axis, size] : llvm::enumerate(schedule.tile))
     if (axis != columnAxis && size == kBlock)
       rowAxis = axis;
-  lines = rowAxis > 0 && rowAxis - 1 != columnAxis ? schedule.tile[rowAxis - 1] / 2 : 0;
+  lines = rowAxis > 0 && rowAxis - 1 != columnAxis
+              ? schedule.tile[rowAxis - 1] / 2
+              : 0;
   linePitch = lines > 1 ? getLinePitch(product, rowAxis) : kTileRows;
 
   Emitter::Scope scope(emitter);
   Expr rows = Expr::max(getExtents(stage)[rowAxis], 1);
   height = emitter.getRanges().simplify(
-      lines ? rows + (lines - 1) * linePitch : rows.ceilDiv(rows.ceilDiv(kBlock) * 2));
+      lines ? rows + (lines - 1) * linePitch
+            : rows.ceilDiv(rows.ceilDiv(kBlock) * 2));
   if (!height.isConstant())
     height = emitter.bindFresh(emitter.emit(height), 1, kTileRows + 1);
   configure();

@@ -234,7 +234,8 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
   auto price = [&](double products, double taps) {
     double arithmetic = batch * products * inputs * outputVectors / rate;
-    double memory = taps * inputs * outputVectors * bytes / target.memoryBytesPerCycle;
+    double memory =
+        taps * inputs * outputVectors * bytes / target.memoryBytesPerCycle;
     return std::max(arithmetic, memory) +
            kExposed * std::min(arithmetic, memory);
   };

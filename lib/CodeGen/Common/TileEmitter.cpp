@@ -93,16 +93,15 @@ void TileEmitter::emitBox(StageOp stage, const Schedule &schedule,
 
 /// Each of `points` at each position, or each vector of positions, of `span`.
 static std::vector<Point> extend(Emitter &emitter, ArrayRef<Point> points,
-                                 const Span &span, int64_t lanes) {
-  // Narrower vectors than this are no cheaper.
-  constexpr unsigned kNarrowest = 4;
+                                 const Span &span, int64_t lanes = 1,
+                                 unsigned narrowest = 1) {
   std::vector<Point> result;
   for (const Point &outer : points)
     for (int64_t offset = 0; offset < span.size; offset += lanes) {
       Point &point = result.emplace_back(outer);
       point.position.push_back(span.start + offset);
       if (unsigned count = std::min(lanes, span.size - offset); count > 1) {
-        point.lanes = {std::max(llvm::bit_ceil(count), kNarrowest), count};
+        point.lanes = {std::max(llvm::bit_ceil(count), narrowest), count};
         emitter.bindLanes(point.lanes);
         point.position.back() += point.lanes.getVar();
       }
@@ -134,10 +133,16 @@ void TileEmitter::emitAxis(StageOp stage, const Schedule &schedule,
     if (schedule.vectorAxis == Var::point(axis))
       vectorAxis = axis;
     else
-      points = extend(emitter, points, span, 1);
+      points = extend(emitter, points, span);
   }
   if (vectorAxis) {
-    points = extend(emitter, points, spans[*vectorAxis], schedule.lanes);
+    // Narrower vectors than this are no cheaper. Beside whole ones, a narrow
+    // one makes LLVM hold a product's broadcasts until registers run out.
+    constexpr unsigned kNarrowest = 4;
+    const Span &span = spans[*vectorAxis];
+    bool isMixed = span.size > schedule.lanes && !sharesLoadsBetweenSteps;
+    points = extend(emitter, points, span, schedule.lanes,
+                    isMixed ? schedule.lanes / countPartialSums() : kNarrowest);
     for (Point &point : points)
       std::rotate(point.position.begin() + *vectorAxis,
                   point.position.end() - 1, point.position.end());
@@ -353,6 +358,8 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
     });
   };
   auto define = [&](Value value) { point.values[op->getResult(0)] = value; };
+  if (op == bias)
+    return define(point.values.at(getAnchor(op->getParentOfType<StageOp>())));
 
   TypeSwitch<Operation *>(op)
       .Case([&](LoadOp load) { define(emitLoadOp(load, point)); })
