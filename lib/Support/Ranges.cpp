@@ -236,6 +236,12 @@ Expr Ranges::simplifyFloorDiv(const Expr &dividend, const Expr &divisor) const {
   Interval interval = getInterval(dividend.floorDiv(divisor));
   if (interval.low == interval.high)
     return interval.low;
+  // (q * d + r) / d is q when 0 <= r < d, however the terms were collected.
+  Expr rest = llvm::mod(dividend.getConstantTerm(), size);
+  for (const Term &term : dividend.getTerms())
+    rest += Expr(Term{1, term.factors}) * llvm::mod(term.coefficient, size);
+  if (rest != dividend && isBelow(rest, divisor))
+    return (dividend - rest).floorDiv(divisor);
   // (g * a + b) / (g * d) is a / d when 0 <= b < g.
   for (const Term &candidate : dividend.getTerms()) {
     int64_t common = std::gcd(size, candidate.coefficient);

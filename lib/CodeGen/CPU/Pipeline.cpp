@@ -43,6 +43,7 @@ void cpu::buildKernelPipeline(
         !DotInstruction::find(target, DotInstruction::BF16);
   }
   if (!reference) {
+    pm.addPass(createShareWindowsPass());
     pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
     pm.addPass(createWinogradPass({triple, target.cpu, narrowTo}));
     pm.addPass(createCopyFactorsPass({triple, target.cpu, narrowTo == "bf16"}));

@@ -182,15 +182,37 @@ private:
 };
 } // namespace
 
+/// Puts the outputs, rows and columns last, whatever order a fused transpose or
+/// reshape has given them.
+static void sortImageAxes(StageOp stage) {
+  coalesceAxes(stage);
+  auto [input, filter] = *Contraction::match(getAnchor(stage));
+  auto getRank = [&](unsigned axis) {
+    for (unsigned tap : {0, 1})
+      for (const Expr &index : input.indices)
+        if (index.uses(Var::point(axis)) && index.uses(Var::fold(tap)))
+          return 2 + tap;
+    return unsigned(filter.getOffset().uses(Var::point(axis)));
+  };
+  auto order = llvm::to_vector(llvm::seq(stage.getRank()));
+  llvm::stable_sort(order, [&](unsigned lhs, unsigned rhs) {
+    return getRank(lhs) < getRank(rhs);
+  });
+  reorderAxes(stage, Var::Point, order);
+}
+
+static bool hasThreeByThreeTaps(FoldOp fold) {
+  return Contraction::match(fold) && fold.getExtents().size() == 3 &&
+         fold.getExtents()[0] == 3 && fold.getExtents()[1] == 3;
+}
+
 std::optional<Convolution> Convolution::match(StageOp stage) {
   FoldOp fold = getAnchor(stage);
-  std::optional<Contraction> operands = Contraction::match(fold);
-  if (!operands || stage.getRank() < 3 || fold.getExtents().size() != 3 ||
-      fold.getExtents()[0] != 3 || fold.getExtents()[1] != 3 ||
+  if (!hasThreeByThreeTaps(fold) || stage.getRank() < 3 ||
       !llvm::hasNItems(*fold.getBody(), 4) || !fold.getType().isF32() ||
       !stage.getOps<AssertOp>().empty())
     return std::nullopt;
-  Convolution conv(stage, *operands);
+  Convolution conv(stage, *Contraction::match(fold));
   Expr input = conv.input.getOffset(), filter = conv.filter.getOffset();
   if (!conv.filter.buffer.getDefiningOp<ConstantOp>() ||
       !conv.filter.getType().getElementType().isF32() ||
@@ -426,6 +448,10 @@ struct WinogradPass : cpu::impl::WinogradPassBase<WinogradPass> {
     if (!target)
       return signalPassFailure();
     getOperation().walk([&](StageOp stage) {
+      if (FoldOp fold = getAnchor(stage);
+          hasThreeByThreeTaps(fold) && !Convolution::match(stage) &&
+          getStride(Contraction::match(fold)->lhs, Var::fold(2)) == 1)
+        sortImageAxes(stage);
       if (std::optional<Convolution> conv = Convolution::match(stage))
         if (int64_t outputs = conv->chooseOutputs(*target, narrowTo))
           conv->rewrite(Transform(outputs), target->getLanes());

@@ -123,7 +123,6 @@ inline Lanes atLeast(Lanes x, double limit) {
 
 inline Lanes abs(Lanes x) { return x.apply<math::AbsFOp>(); }
 inline Lanes sqrt(Lanes x) { return x.apply<math::SqrtOp>(); }
-inline Lanes negate(Lanes x) { return x.apply<arith::NegFOp>(); }
 inline Lanes toFloat(Lanes x) { return x.convert<arith::SIToFPOp>(); }
 inline Lanes bitcast(Lanes x) { return x.convert<arith::BitcastOp>(); }
 inline Lanes signBit(Lanes x) { return bitcast(x) & 0x80000000; }

@@ -10,6 +10,8 @@
 
 #include "Formula.h"
 
+#include "mlir/IR/Matchers.h"
+
 #include <cmath>
 #include <numbers>
 
@@ -315,15 +317,15 @@ static std::pair<Lanes, Lanes> extendedLog(Lanes x) {
   return {high, whole - high + twice + rest};
 }
 
-static Lanes pow(Lanes x, Lanes y, MathTarget target) {
+static Lanes pow(Lanes x, Lanes y) {
   Lanes a = abs(x), rough = y * log(a);
   auto [logHead, logRest] = extendedLog(a);
   Lanes yHead = head(y), high = yHead * logHead;
   Lanes low = fma(y - yHead, logHead, y * logRest);
   Lanes sum = high + low, error = low - (sum - high);
   Lanes inRange = abs(rough) < 100;
-  auto [r, scale] =
-      reduceExp(clampExponent(select(inRange, sum, rough)), -1, target);
+  auto [r, scale] = reduceExp(clampExponent(select(inRange, sum, rough)), -1,
+                              MathTarget::GPU);
   Lanes result = twiceExp(r + select(inRange, error, 0)) * scale;
   result = select(equal(a, 1) & equal(y, y), 1, result);
 
@@ -383,8 +385,13 @@ static Expansion getExpansion(Operation *op, MathTarget target) {
   NNC_EXPAND(math::AcosOp, acos(x[0]));
   NNC_EXPAND(math::AtanOp, atan(x[0]));
   NNC_EXPAND(math::Atan2Op, atan2(x[0], x[1]));
-  if (target == MathTarget::GPU) {
-    NNC_EXPAND(math::PowFOp, pow(x[0], x[1], target));
+  // The C library is slow, but gives whole powers exactly.
+  APFloat exponent(0.0f);
+  if (target == MathTarget::GPU ||
+      (isa<math::PowFOp>(op) &&
+       matchPattern(op->getOperand(1), m_ConstantFloat(&exponent)) &&
+       !exponent.isInteger())) {
+    NNC_EXPAND(math::PowFOp, pow(x[0], x[1]));
     NNC_EXPAND(arith::RemFOp, remainder(x[0], x[1]));
   }
 #undef NNC_EXPAND

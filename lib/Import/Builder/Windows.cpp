@@ -248,7 +248,7 @@ Array localResponseNorm(const Array &x, int64_t size, double alpha, double beta,
   Array squares = pow(x.widened(), 2).unsqueeze(1);
   return map({x, pool(squares, Combiner::Add, window).squeeze(1)},
              [&](const Array &x, const Array &sum) {
-               return (x.widened() * pow(sum * (alpha / size) + bias, -beta))
+               return (x.widened() / pow(sum * (alpha / size) + bias, beta))
                    .to(x.element());
              });
 }

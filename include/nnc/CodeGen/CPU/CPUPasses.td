@@ -15,6 +15,14 @@ class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
   let options = CPU_TargetOptions;
 }
 
+def ShareWindowsPass : Pass<"nn-cpu-share-windows", "::mlir::func::FuncOp"> {
+  let summary = "Read a part of a concatenation where it lies in the whole";
+  let description = [{
+    A buffer whose every element is also stored in a larger one, at a constant
+    distance, is dropped. Nested concatenations then share the outermost.
+  }];
+}
+
 def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
   let summary = "Compute 3x3 convolutions by Winograd's algorithm";
   let description = [{
