@@ -25,6 +25,9 @@ config.substitutions.append(
         " -I%root/test/runtime/Inputs",
     )
 )
+config.substitutions.append(
+    ("%numerical-narrow", "nnc-numerical --reference=false --precision=bf16,fp16 --mixes=1")
+)
 config.substitutions.append(("%libs", "$(nnc config --libs)"))
 config.substitutions.append(("%root", config.source_dir))
 

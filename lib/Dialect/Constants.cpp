@@ -63,21 +63,6 @@ ConstantOp nn::createConstant(OpBuilder &builder, Location loc, Tensor type,
   return createConstant(builder, loc, type, std::move(blob));
 }
 
-ConstantOp nn::createSplat(OpBuilder &builder, Location loc, Tensor type,
-                           TypedAttr value) {
-  auto floatValue = dyn_cast<FloatAttr>(value);
-  uint64_t bits = (floatValue ? floatValue.getValue().bitcastToAPInt()
-                              : cast<IntegerAttr>(value).getValue())
-                      .getZExtValue();
-  RankedTensorType valueType = getValueType(type);
-  ArrayRef<char> element(reinterpret_cast<const char *>(&bits),
-                         valueType.getNumElements() ? type.getElementBytes()
-                                                    : 0);
-  return ConstantOp::create(
-      builder, loc, type,
-      DenseElementsAttr::getFromRawBuffer(valueType, element));
-}
-
 namespace {
 /// Fills storage in memory order, in the largest blocks that are a plain
 /// strided copy.

@@ -191,3 +191,11 @@ bool nn::isSerial(StageOp stage) {
     });
   });
 }
+
+bool nn::isOnlyLoadedAndStored(Value buffer) {
+  return llvm::all_of(buffer.getUsers(), [](Operation *user) {
+    if (isa<StoreOp>(user))
+      return !isSerial(user->getParentOfType<StageOp>());
+    return isa<LoadOp, ReserveOp>(user);
+  });
+}

@@ -122,8 +122,9 @@ static std::optional<KnownTensor> getWeights(Operation *product) {
   std::optional<KnownTensor> weights = KnownTensor::get(product->getOperand(1));
   unsigned batchAxes = isa<MatMulOp>(product) ? type.getRank() - 2 : 0;
   if (!weights || !weights->getSource() || type.getElementBytes() > 2 ||
-      llvm::any_of(llvm::seq(batchAxes),
-                   [&](unsigned axis) { return weights->variesAlong(axis); }))
+      llvm::any_of(llvm::seq(batchAxes), [&](unsigned axis) {
+        return type.getDim(axis) != 1 && weights->variesAlong(axis);
+      }))
     return std::nullopt;
   int64_t count = nn::product(type.getShape().drop_front(batchAxes))
                       .getConstant()

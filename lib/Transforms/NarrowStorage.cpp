@@ -213,13 +213,7 @@ LogicalResult NarrowStoragePass::keepNamedNodes() {
 }
 
 bool NarrowStoragePass::canNarrow(Value buffer) const {
-  auto allows = [](Operation *user) {
-    // A serial stage accumulates in its result.
-    if (auto store = dyn_cast<StoreOp>(user))
-      return !isSerial(store->getParentOfType<StageOp>());
-    return isa<LoadOp, ReserveOp>(user);
-  };
-  return isF32Tensor(buffer) && llvm::all_of(buffer.getUsers(), allows) &&
+  return isF32Tensor(buffer) && isOnlyLoadedAndStored(buffer) &&
          !kept.contains(buffer) && !coordinates.contains(buffer) &&
          (bfloat || !unbounded.contains(buffer));
 }

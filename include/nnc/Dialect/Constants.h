@@ -39,9 +39,6 @@ ConstantOp createConstant(OpBuilder &builder, Location loc, Tensor type,
 /// A constant that takes over `blob`, without a copy if it is large.
 ConstantOp createConstant(OpBuilder &builder, Location loc, Tensor type,
                           AsmResourceBlob blob);
-/// A constant whose elements all equal `value`, of the tensor's scalar type.
-ConstantOp createSplat(OpBuilder &builder, Location loc, Tensor type,
-                       TypedAttr value);
 
 /// The constant whose element at `i0`, `i1`, ... is `source[indices]`, or zero
 /// where a condition fails. Everything must be static.

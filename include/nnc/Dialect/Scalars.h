@@ -11,6 +11,8 @@ namespace mlir::nn {
 /// the nearest integer in the low bits.
 constexpr double kRounder = 0x1.8p23;
 
+inline bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
 // Each of these takes scalars or vectors.
 
 /// `element`, or a vector of it if `like` is a vector.

@@ -64,6 +64,10 @@ Exprs getWholeExtents(StageOp stage);
 /// Whether the body has `scf` ops, or reads what it writes.
 bool isSerial(StageOp stage);
 
+/// Whether `buffer` can change its type of float, since only loads and stores
+/// see it, and no stage accumulates in it.
+bool isOnlyLoadedAndStored(Value buffer);
+
 } // namespace mlir::nn
 
 #endif // NNC_DIALECT_STAGES_H

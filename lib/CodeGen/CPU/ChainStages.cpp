@@ -289,17 +289,15 @@ static SmallVector<SmallVector<StageOp>> getRuns(func::FuncOp model) {
 }
 
 namespace {
-struct ChainStagesPass : cpu::impl::ChainStagesPassBase<ChainStagesPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
+struct ChainStagesPass
+    : OnTarget<ChainStagesPass, cpu::impl::ChainStagesPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     OwningOpRef<func::FuncOp> likely = getOperation().clone();
     replaceAllExprs(*likely, estimateSymbols);
     for (auto [run, likelyRun] :
          llvm::zip_equal(getRuns(getOperation()), getRuns(*likely)))
-      chainStages(run, likelyRun, *target);
+      chainStages(run, likelyRun, target);
   }
 };
 } // namespace

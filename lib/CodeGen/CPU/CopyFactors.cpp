@@ -5,6 +5,7 @@
 #include "Passes.h"
 
 #include "nnc/Dialect/Constants.h"
+#include "nnc/Dialect/Scalars.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
 
@@ -64,7 +65,7 @@ static void moveChannelsLast(const Access &panel, unsigned axis,
 /// Copies the box that the rows range over, with zeros for the taps that the
 /// fold leaves out, so that it need leave out none. A filter's channels become
 /// a multiple of `unit`.
-static void copyRows(const MatrixProduct &product, int64_t unit) {
+static void copyRows(const MatrixProduct &product, Type element, int64_t unit) {
   const auto &[rows, panel] = product;
   FoldOp fold = rows.getFold();
   std::optional<unsigned> channelAxis = findChannelAxis(rows);
@@ -120,7 +121,7 @@ static void copyRows(const MatrixProduct &product, int64_t unit) {
   }
   auto load = cast<LoadOp>(rows.op);
   redirect(load,
-           Tensor::get(shape, rows.getType().getElementType(),
+           Tensor::get(shape, element,
                        Layout::withInnermost(*channelAxis, shape.size())),
            shape, source, conditions, indices);
   fold.setConditions(Exprs());
@@ -164,15 +165,13 @@ static void pairPanel(const MatrixProduct &product, Var columns,
 }
 
 namespace {
-struct CopyFactorsPass : cpu::impl::CopyFactorsPassBase<CopyFactorsPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
+struct CopyFactorsPass
+    : OnTarget<CopyFactorsPass, cpu::impl::CopyFactorsPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     getOperation().walk([&](StageOp stage) {
       if (Contraction::match(getAnchor(stage)))
-        visit(stage, *target);
+        visit(stage, target);
     });
   }
   void visit(StageOp stage, const Target &target);
@@ -192,9 +191,16 @@ void CopyFactorsPass::visit(StageOp stage, const Target &target) {
   const auto &[rows, panel] = *product;
   const DotInstruction *dot =
       willNarrow ? willNarrow : DotInstruction::find(target, *product);
-  if (!dot || llvm::any_of(getAccesses(fold), [](const Access &factor) {
+  if (llvm::any_of(getAccesses(fold), [](const Access &factor) {
         return !factor.lookups.empty() || !factor.conditions.empty();
       }))
+    return;
+  // Converting each broadcast element takes as long as the products with it.
+  if (!dot && isHalf(rows.getType().getElementType()) &&
+      estimateReuse(rows) >= target.getLanes() &&
+      !rows.buffer.getDefiningOp<ConstantOp>())
+    copyRows(*product, Float32Type::get(&getContext()), 1);
+  if (!dot)
     return;
 
   constexpr int64_t kFewestRows = 24, kFewestSteps = 16;
@@ -219,7 +225,8 @@ void CopyFactorsPass::visit(StageOp stage, const Target &target) {
       products / (dot->getMatrixIntrinsic(target) ? kProductsPerCopy / 2
                                                   : kProductsPerCopy) >=
           estimate(rows.getType().getNumElements()))
-    copyRows(*product, dot->getMatrixIntrinsic(target) ? dot->getGroup() : 1);
+    copyRows(*product, rows.getType().getElementType(),
+             dot->getMatrixIntrinsic(target) ? dot->getGroup() : 1);
   product = MatrixProduct::match(stage, columns);
   if (!isConstant && getStride(product->rows, Var::fold(0)) == 1 &&
       product->rows.buffer.getDefiningOp<AllocOp>() &&

@@ -30,13 +30,12 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
-
-/// Whether `buffer` is narrower than the values that are stored in it.
-static bool isNarrowed(Value buffer) {
-  auto stores =
-      llvm::make_filter_range(buffer.getUsers(), llvm::IsaPred<StoreOp>);
-  return cast<StoreOp>(*stores.begin()).getValue().getType().isF32();
+/// Whether `buffer` is an inner tensor that a product reads.
+static bool feedsProduct(Value buffer) {
+  return isOnlyLoadedAndStored(buffer) &&
+         llvm::any_of(buffer.getUsers(), [](Operation *user) {
+           return Contraction::match(dyn_cast<FoldOp>(user->getParentOp()));
+         });
 }
 
 namespace {
@@ -123,10 +122,9 @@ Value KernelEmitter::emitLoad(const MemoryAccess &access) {
 
 void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
   Type scalar = getTensorType(access.buffer).getScalarType();
-  // The instruction flushes subnormals, as the products that read them do. A
-  // model's own tensors, which its casts have rounded, keep theirs.
+  // The instruction flushes subnormals, as the products that read them do.
   bool rounds = scalar.isBF16() && target.hasFeature("avx512bf16") &&
-                access.lanes.width >= 8 && isNarrowed(access.buffer);
+                access.lanes.width >= 8 && feedsProduct(access.buffer);
   if (!rounds)
     return memory.store(access, encode(value, scalar));
   auto rounded = LLVM::CallIntrinsicOp::create(
@@ -279,7 +277,9 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
           [&](auto) {
             Value value = createConversion(b, b.getLoc(), operands[0], type,
                                            isa<arith::UIToFPOp>(op));
-            return isHalf(to) ? decode(encode(value, to), to) : value;
+            return isHalf(to) && !op->hasAttr(kUnroundedAttr)
+                       ? decode(encode(value, to), to)
+                       : value;
           })
       .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) {
         return emitFloatToInteger(b, operands[0], type,
@@ -413,16 +413,13 @@ void cpu::emitFunction(ModuleOp module, KernelOp kernel, StringRef name,
 }
 
 namespace {
-struct EmitPass : cpu::impl::EmitPassBase<EmitPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
+struct EmitPass : OnTarget<EmitPass, cpu::impl::EmitPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     unsigned count = 0;
     getModel(getOperation()).walk([&](KernelOp kernel) {
       emitFunction(getOperation(), kernel, "kernel" + std::to_string(count++),
-                   *target);
+                   target);
     });
   }
 };

@@ -13,8 +13,26 @@ namespace mlir::nn::cpu {
 #define GEN_PASS_REGISTRATION
 #include "nnc/CodeGen/CPU/CPUPasses.h.inc"
 
-/// The target that a pass's options name, or none after an error on `op`.
-std::optional<Target> getTarget(Operation *op, StringRef triple, StringRef cpu);
+/// A pass whose options name a target.
+template <typename Pass, template <typename> class Generated>
+class OnTarget : public Generated<Pass> {
+public:
+  using Generated<Pass>::Generated;
+
+private:
+  virtual void runOnTarget(const Target &target) = 0;
+
+  void runOnOperation() final {
+    llvm::Expected<Target> target = Target::get(this->triple, this->cpu);
+    if (target)
+      return runOnTarget(*target);
+    this->getOperation()->emitError(llvm::toString(target.takeError()));
+    this->signalPassFailure();
+  }
+};
+
+/// Marks a conversion to 16 bits that only gives a sum the type of its op.
+constexpr StringLiteral kUnroundedAttr = "nn.unrounded";
 
 } // namespace mlir::nn::cpu
 

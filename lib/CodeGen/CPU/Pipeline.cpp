@@ -11,15 +11,6 @@
 using namespace mlir;
 using namespace mlir::nn;
 
-std::optional<cpu::Target> cpu::getTarget(Operation *op, StringRef triple,
-                                          StringRef cpu) {
-  llvm::Expected<Target> target = Target::get(triple, cpu);
-  if (target)
-    return std::move(*target);
-  op->emitError(llvm::toString(target.takeError()));
-  return std::nullopt;
-}
-
 void cpu::buildGraphPipeline(OpPassManager &pm, const Target &target) {
   if (DotInstruction::find(target, DotInstruction::U8))
     pm.addPass(createIntegerProductsPass({8, /*signedRows=*/false}));
@@ -45,6 +36,7 @@ void cpu::buildKernelPipeline(
   if (!reference) {
     pm.addPass(createShareWindowsPass());
     pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
+    pm.addPass(createWidenStoragePass({triple, target.cpu}));
     pm.addPass(createWinogradPass({triple, target.cpu, narrowTo}));
     pm.addPass(createCopyFactorsPass({triple, target.cpu, narrowTo == "bf16"}));
   }

@@ -206,10 +206,12 @@ LogicalResult TileSearch::tileOnMatrixUnit(const MatrixProduct &product,
   if (length <= kTileRows && rowAxis > 0 && Var::point(rowAxis - 1) != axis &&
       product.isRowAxis(rowAxis - 1)) {
     int64_t apart = MatrixUnit::getLinePitch(product, rowAxis), lines = 1;
-    if (apart >= length && cast<KernelOp>(stage->getParentOp()).getGrid().empty())
+    if (apart >= length &&
+        cast<KernelOp>(stage->getParentOp()).getGrid().empty())
       lines = std::min((kTileRows - length) / apart + 1,
                        stage.getEnd()[rowAxis - 1].getConstant().value_or(1));
-    schedule.tile[rowAxis - 1] = 2 * std::clamp<int64_t>(lines, 1, kTileRows / 2);
+    schedule.tile[rowAxis - 1] =
+        2 * std::clamp<int64_t>(lines, 1, kTileRows / 2);
   }
   return success();
 }
@@ -261,9 +263,11 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
       // A panel comes from further away than the rows, and no load is quite
       // free.
       double loads = rows + vectors;
-      double step =
-          std::max({rows * vectors / kPorts, loads / kPorts, latency}) +
-          0.05 * rows + 0.2 * vectors + 0.1;
+      // LLVM has no pattern for `bfdot` by lane, so each row takes a `dup`.
+      double ops = rows * (vectors + (byLane && dot &&
+                                      dot->rows == DotInstruction::BF16));
+      double step = std::max({ops / kPorts, loads / kPorts, latency}) +
+                    0.05 * rows + 0.2 * vectors + 0.1;
       constexpr double kJoinCycles = 2;
       return steps * step +
              rows * countVectors(columns) * kJoinCycles * llvm::Log2_64(sums);

@@ -72,13 +72,10 @@ static void scheduleKernel(KernelOp kernel, const Target &target) {
 }
 
 namespace {
-struct SchedulePass : cpu::impl::SchedulePassBase<SchedulePass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
-    getOperation().walk([&](KernelOp op) { scheduleKernel(op, *target); });
+struct SchedulePass : OnTarget<SchedulePass, cpu::impl::SchedulePassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
+    getOperation().walk([&](KernelOp op) { scheduleKernel(op, target); });
   }
 };
 } // namespace

@@ -148,16 +148,14 @@ static void skipRoundTrip(Operation *op) {
 }
 
 namespace {
-struct SimplifyBytesPass : cpu::impl::SimplifyBytesPassBase<SimplifyBytesPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
+struct SimplifyBytesPass
+    : OnTarget<SimplifyBytesPass, cpu::impl::SimplifyBytesPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     getOperation().walk([&](StageOp stage) {
       if (isSerial(stage) || stage.getOps<arith::TruncIOp>().empty())
         return;
-      if (Memory::hasTables(*target))
+      if (Memory::hasTables(target))
         tabulateAll(*stage.getBody());
       for (Operation &op : *stage.getBody())
         if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))

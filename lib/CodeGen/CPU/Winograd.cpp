@@ -16,6 +16,7 @@
 
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Dialect/Scalars.h"
+#include "nnc/Evaluate/KnownTensor.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
 
@@ -215,7 +216,6 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
   Convolution conv(stage, *Contraction::match(fold));
   Expr input = conv.input.getOffset(), filter = conv.filter.getOffset();
   if (!conv.filter.buffer.getDefiningOp<ConstantOp>() ||
-      !conv.filter.getType().getElementType().isF32() ||
       !conv.getInputs().isConstant() || !conv.getOutputs().isConstant() ||
       getStride(conv.input, Var::fold(2)) != 1)
     return std::nullopt;
@@ -248,9 +248,12 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   double inputVectors = std::ceil(inputs / lanes);
   double outputVectors = std::ceil(estimate(getOutputs()) / lanes);
   bool isBrain = narrowTo == "bf16";
+  // A model's own bf16 weights would be rounded twice, or lose their speed.
+  bool wasBrain = filter.getType().getElementType().isBF16();
   const DotInstruction *dot =
-      isBrain ? DotInstruction::find(target, DotInstruction::BF16) : nullptr;
-  if (dot && dot->getMatrixIntrinsic(target))
+      isBrain || wasBrain ? DotInstruction::find(target, DotInstruction::BF16)
+                          : nullptr;
+  if (dot && (wasBrain || dot->getMatrixIntrinsic(target)))
     return 0;
   double rate = dot ? 4 : 2;
   double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
@@ -262,7 +265,11 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
            kExposed * std::min(arithmetic, memory);
   };
 
-  double height = estimate(getImage()[0]), width = estimate(getImage()[1]);
+  // Large weights cost a small image more than small tiles cost a large one.
+  auto getSide = [](const Expr &side) -> double {
+    return side.isConstant() ? estimate(side) : (estimate(side) + 1) / 2;
+  };
+  double height = getSide(getImage()[0]), width = getSide(getImage()[1]);
   double skipped = fold.getConditions().empty() ? 0 : 2;
   double lowest = price((3 * height - skipped) * (3 * width - skipped), 9);
   int64_t best = 0;
@@ -285,17 +292,22 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
 /// The filter as `[point, input, output]`.
 Value Convolution::transformFilter(OpBuilder &builder,
                                    const Transform &transform) {
-  Type f32 = builder.getF32Type();
+  Type f32 = builder.getF32Type(), stored = filter.getType().getElementType();
   Exprs order = Expr::vars(Var::Fold, 3);
   order.push_back(Var::point(outputAxis));
   ConstantOp taps = createRearranged(
       builder, stage.getLoc(),
-      Tensor::get({3, 3, getInputs(), getOutputs()}, f32),
+      Tensor::get({3, 3, getInputs(), getOutputs()}, stored),
       filter.buffer.getDefiningOp<ConstantOp>(),
       llvm::map_to_vector(filter.indices, [&](const Expr &index) {
         return renameVariables(index, order);
       }));
   ConstantData data(taps);
+  NumberFormat format(stored);
+  auto getTap = [&](int64_t at) -> double {
+    return stored == f32 ? data.get<float>(at)
+                         : format.decode(data.get<uint16_t>(at)).real;
+  };
 
   auto matrix = transform.getFilterMatrix();
   int64_t points = matrix.size(), count = estimate(getInputs() * getOutputs());
@@ -312,8 +324,7 @@ Value Convolution::transformFilter(OpBuilder &builder,
             for (int64_t x = 0; x < 3; ++x)
               for (int64_t at = 0; at < size; ++at) {
                 auto tap = [&](int64_t ky) {
-                  return down[ky] *
-                         data.get<float>((3 * ky + x) * count + first + at);
+                  return down[ky] * getTap((3 * ky + x) * count + first + at);
                 };
                 row[x][at] = tap(0) + tap(1) + tap(2);
               }
@@ -441,20 +452,17 @@ void Convolution::rewrite(const Transform &transform, unsigned lanes) {
 }
 
 namespace {
-struct WinogradPass : cpu::impl::WinogradPassBase<WinogradPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), triple, cpu);
-    if (!target)
-      return signalPassFailure();
+struct WinogradPass : OnTarget<WinogradPass, cpu::impl::WinogradPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     getOperation().walk([&](StageOp stage) {
       if (FoldOp fold = getAnchor(stage);
           hasThreeByThreeTaps(fold) && !Convolution::match(stage) &&
           getStride(Contraction::match(fold)->lhs, Var::fold(2)) == 1)
         sortImageAxes(stage);
       if (std::optional<Convolution> conv = Convolution::match(stage))
-        if (int64_t outputs = conv->chooseOutputs(*target, narrowTo))
-          conv->rewrite(Transform(outputs), target->getLanes());
+        if (int64_t outputs = conv->chooseOutputs(target, narrowTo))
+          conv->rewrite(Transform(outputs), target.getLanes());
     });
   }
 };

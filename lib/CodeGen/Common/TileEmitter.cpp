@@ -17,7 +17,7 @@ Emitter::Key MemoryAccess::getKey() const {
 }
 
 Type TileEmitter::getRegisterType(Type scalar) const {
-  return scalar.isF16() || scalar.isBF16() ? b.getF32Type() : scalar;
+  return isHalf(scalar) ? b.getF32Type() : scalar;
 }
 
 Value TileEmitter::emitCombine(Combiner combiner, Value accumulator,

@@ -16,8 +16,6 @@ using namespace mlir::nn::vulkan;
 using arith::CmpFPredicate;
 using arith::CmpIPredicate;
 
-static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
-
 static bool isNarrow(Type type) {
   return type.isInteger(8) || type.isInteger(16);
 }
@@ -97,25 +95,11 @@ Value Arithmetic::emitLongToFloat(Value value, bool isUnsigned) {
 //===----------------------------------------------------------------------===//
 
 /// SPIR-V's own minimum and maximum may drop a NaN.
-Value Arithmetic::emitExtremum(bool isMax, Value lhs, Value rhs) {
-  APFloat constant(0.0f);
-  auto isNumber = [&](Value value) {
-    return matchPattern(value, m_ConstantFloat(&constant)) && !constant.isNaN();
-  };
-  if (isNumber(rhs))
-    std::swap(lhs, rhs);
-  Value wins = arith::CmpFOp::create(
-      b, isMax ? CmpFPredicate::OGT : CmpFPredicate::OLT, lhs, rhs);
-  if (!isNumber(lhs))
-    wins = arith::OrIOp::create(b, wins, math::IsNaNOp::create(b, lhs));
-  return arith::SelectOp::create(b, wins, lhs, rhs);
-}
-
 Value Arithmetic::emitCombine(Combiner combiner, Value accumulator,
                               Value value) {
   if (isa<FloatType>(value.getType()) &&
       (combiner == Combiner::Max || combiner == Combiner::Min))
-    return emitExtremum(combiner == Combiner::Max, value, accumulator);
+    return emitExtremum(b, combiner == Combiner::Max, value, accumulator);
   if (value.getType().isInteger(1) && combiner == Combiner::MaxUnsigned)
     return arith::OrIOp::create(b, accumulator, value);
   if (value.getType().isInteger(1) && combiner == Combiner::MinUnsigned)
@@ -206,7 +190,7 @@ Value Arithmetic::emitOnRegisters(Operation *op, ValueRange operands,
                           : words.decode(bits, 0, to);
       })
       .Case<arith::MaximumFOp, arith::MinimumFOp>([&](auto) {
-        return emitExtremum(isa<arith::MaximumFOp>(op), first, last);
+        return emitExtremum(b, isa<arith::MaximumFOp>(op), first, last);
       })
       .Case<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
           [&](auto) {

@@ -33,7 +33,6 @@ private:
   Value emitCopy(Operation *op, ValueRange operands, Type type);
   Value emitFloatConversion(Operation *op, Value value, Type type);
   Value emitLongToFloat(Value value, bool isUnsigned);
-  Value emitExtremum(bool isMax, Value lhs, Value rhs);
   Value emitIsNegative(Value value);
   Value negateIf(Value condition, Value value);
   Value get(Value like, double value);

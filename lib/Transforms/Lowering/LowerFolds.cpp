@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace mlir::nn;
 
 Type nn::getAccumulatorType(Type type) {
-  if (type.isF16() || type.isBF16())
+  if (isHalf(type))
     return Float32Type::get(type.getContext());
   return type;
 }

@@ -1,4 +1,4 @@
-"""Writes the cases of one suite: layers.py SUITE FOLDER."""
+"""Writes the cases of one suite: layers.py SUITE FOLDER [CASE...]."""
 
 import sys
 from itertools import product
@@ -57,6 +57,28 @@ def transposed(g, kernel, stride, group):
     x = g.conv(g.input(N, 3, H, 9), 14, 1)
     y = g.deconv(x, 26, kernel, group, strides=[stride] * 2, pads=[1, 0, 0, 1])
     return g.Relu(g.batch_norm(y))
+
+
+@case("convolutions", *product([2, 4, 8, 24, 40], [1, 3]))
+def few_outputs(g, outputs, kernel):
+    return g.conv(g.conv(g.conv(g.input(N, 3, H, W), 35, 1), outputs, kernel), 20, 1)
+
+
+@case("convolutions")
+def detection_head(g):
+    x = g.Relu(g.conv(g.input(N, 3, 21, 18), 48, 1))
+    head = g.Transpose(g.conv(x, 42, 3), perm=[0, 2, 3, 1])
+    return g.Softmax(g.Reshape(head, [0, -1, 7]))
+
+
+@case("convolutions", 1, 3)
+def half_model(g, kernel):
+    def conv(x, outputs, kernel):
+        depth = x.shape[1]
+        weights = g.weight(outputs, depth, kernel, kernel, fan_in=depth * kernel**2)
+        return g.Conv(x, weights.astype(np.float16), pads=[kernel // 2] * 4)
+
+    return conv(g.Relu(conv(g.input(N, 20, H, W, dtype=np.float16), 48, kernel)), 32, 3)
 
 
 @case("convolutions")
@@ -347,6 +369,22 @@ def shuffle(g, channels):
     return g.conv(x, 13, 1)
 
 
+@case("blocks", 16, 21)
+def dense_block(g, growth):
+    features = [g.conv(g.input(N, 3, H, W), 32, 3)]
+    for _ in range(3):
+        x = g.Relu(g.batch_norm(g.Concat(*features, axis=1)))
+        features.append(g.conv(g.conv(x, 40, 1), growth, 3))
+    return g.conv(g.Concat(*features, axis=1), 13, 1), g.MaxPool(features[1], kernel_shape=[2, 2])
+
+
+@case("blocks")
+def grouped_shuffle(g):
+    x = g.Relu(g.conv(g.conv(g.input(N, 3, 9, 11), 60, 1), 120, 1, group=3))
+    x = g.Transpose(g.Reshape(x, [-1, 3, 40, 9, 11]), perm=[0, 2, 1, 3, 4])
+    return g.LRN(g.depthwise(g.Reshape(x, [-1, 120, 9, 11]), 3), size=5, alpha=0.5, beta=0.6)
+
+
 @case("blocks")
 def branches(g):
     x = g.Relu(g.conv(g.input(N, 3, H, W), 13, 3))
@@ -376,5 +414,7 @@ def transformer(g, heads, depth):
 
 if __name__ == "__main__":
     for name, build, arguments in SUITES[sys.argv[1]]:
+        if sys.argv[3:] and name not in sys.argv[3:]:
+            continue
         graph = Graph(name)
         graph.write(Path(sys.argv[2]), build(graph, *arguments))

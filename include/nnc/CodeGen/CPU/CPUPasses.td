@@ -15,6 +15,14 @@ class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
   let options = CPU_TargetOptions;
 }
 
+def WidenStoragePass : CPU_Pass<"nn-cpu-widen-storage"> {
+  let summary = "Keep a 16-bit model's inner tensors in `f32`";
+  let description = [{
+    They then have the types that `--precision` would give those of an `f32`
+    model. Weights, inputs, outputs and the model's own casts stay as they are.
+  }];
+}
+
 def ShareWindowsPass : Pass<"nn-cpu-share-windows", "::mlir::func::FuncOp"> {
   let summary = "Read a part of a concatenation where it lies in the whole";
   let description = [{

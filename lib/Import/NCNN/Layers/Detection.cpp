@@ -144,7 +144,12 @@ static Array importDetectionOutput(Layer &l) {
   Array scores = (isMxnet ? l[1].reshape({classes, count})
                           : l[1].reshape({count, classes}).transposed())
                      .slice(0, 1, classes - 1);
-  Array order = topK(scores, 1, b.min(count, l.getCount(2, 300)), true);
+  // Few boxes pass the threshold, and only so many need sorting.
+  Array passes = scores > l.getFloat(4, 0.5);
+  Expr most = b.readOne(
+      passes.to(b.getI32Type()).sum(1).reduce(Combiner::Max, 0), "candidates");
+  Array order =
+      topK(scores, 1, b.clamp(most, 0, b.min(count, l.getCount(2, 300))), true);
   scores = takeAlongAxis(scores, order, 1);
   Array labels =
       b.iota(scores.shape(), Expr(Var::point(0)) + 1, b.getF32Type());
