@@ -88,6 +88,11 @@ class Contest:
         result.rounds_ms.append(worker.call("median_ms", self.args.seconds))
         self.check(worker, result)
 
+    def warm_up(self) -> None:
+        """An idle GPU takes a while to raise its clocks."""
+        for worker in list(self.workers.values())[:1]:
+            worker.call("median_ms", 1.5)
+
     def measure(self) -> None:
         for _ in range(self.args.rounds):
             for engine in list(self.workers):
@@ -172,6 +177,7 @@ def main() -> int:
         titles = [title for peer, ours in RIVALS.items() for title in (ours, peer, "speed-up")]
         print_cells("model (median ms)", *titles, "error", "kernels")
         print_cells("-" * 22, *["-" * 10 + ":"] * (len(titles) + 2))
+        contests[0].warm_up()
         for contest in contests:
             contest.measure()
             print_row(contest.row)

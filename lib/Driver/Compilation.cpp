@@ -259,7 +259,7 @@ llvm::Expected<Artifacts> Compilation::run(Model model) {
   VariantCompilers compilers;
   if (auto error = prepare())
     return error;
-  if (auto error = getVariants(options).moveInto(compilers))
+  if (auto error = getVariants(options, *model).moveInto(compilers))
     return error;
   report("simplifying");
   if (failed(simplifyGraph(*model, options)))

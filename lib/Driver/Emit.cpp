@@ -9,7 +9,7 @@ using namespace nnc;
 /// Lowers the model for its best variant, whose compiler it returns.
 static llvm::Expected<std::unique_ptr<VariantCompiler>>
 lower(ModuleOp model, const CompileOptions &options) {
-  llvm::Expected<VariantCompilers> variants = getVariants(options);
+  llvm::Expected<VariantCompilers> variants = getVariants(options, model);
   if (!variants)
     return variants.takeError();
   ErrorCollector errors(model.getContext());

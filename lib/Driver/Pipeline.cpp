@@ -44,11 +44,12 @@ nnc::getNarrowing(const CompileOptions &options) {
 }
 
 llvm::Expected<VariantCompilers>
-nnc::getVariants(const CompileOptions &options) {
+nnc::getVariants(const CompileOptions &options,
+                 [[maybe_unused]] Operation *model) {
   if (options.target == TargetKind::CPU)
     return getCpuVariants(options);
 #ifdef NNC_ENABLE_VULKAN
-  return getVulkanVariants(options);
+  return getVulkanVariants(options, model);
 #else
   return llvm::createStringError("this copy of nnc was built without Vulkan");
 #endif

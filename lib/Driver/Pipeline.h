@@ -7,7 +7,8 @@
 
 namespace nnc {
 
-llvm::Expected<VariantCompilers> getVariants(const CompileOptions &options);
+llvm::Expected<VariantCompilers> getVariants(const CompileOptions &options,
+                                             mlir::Operation *model = nullptr);
 
 /// Runs the passes on the graph, which all variants share.
 mlir::LogicalResult simplifyGraph(mlir::ModuleOp model,

@@ -58,7 +58,7 @@ using VariantCompilers = std::vector<std::unique_ptr<VariantCompiler>>;
 
 llvm::Expected<VariantCompilers> getCpuVariants(const CompileOptions &options);
 llvm::Expected<VariantCompilers>
-getVulkanVariants(const CompileOptions &options);
+getVulkanVariants(const CompileOptions &options, mlir::Operation *model);
 
 } // namespace nnc
 

@@ -21,6 +21,9 @@ public:
   std::string getName() const override { return target.name; }
   unsigned getAlignment() const override { return NNC_GPU_ALIGNMENT; }
 
+  void buildGraphPipeline(OpPassManager &pm) const override {
+    pm.addPass(nn::createIntegerProductsPass({8, /*signedRows=*/true}));
+  }
   void buildKernelPipeline(OpPassManager &pm) const override {
     if (auto narrowing = getNarrowing(options))
       pm.addPass(nn::createNarrowStoragePass(*narrowing));
@@ -92,14 +95,25 @@ llvm::Error VulkanVariant::printKernels(ArrayRef<nn::KernelOp> kernels,
   return llvm::Error::success();
 }
 
+static bool hasIntegerProducts(Operation *model) {
+  bool found = false;
+  model->walk([&](Operation *op) {
+    found |= isa<nn::ConvOp, nn::MatMulOp>(op) &&
+             nn::getTensorType(op->getResult(0)).getScalarType().isInteger(32);
+  });
+  return found;
+}
+
 llvm::Expected<VariantCompilers>
-nnc::getVulkanVariants(const CompileOptions &options) {
+nnc::getVulkanVariants(const CompileOptions &options, Operation *model) {
   llvm::SetVector<StringRef> gpus(options.gpus.begin(), options.gpus.end());
   if (gpus.empty()) {
     // The shape that NVIDIA's and AMD's devices have in common.
     if (options.precision == Precision::FP16 && !options.reference &&
         options.fp16 != Fp16Mode::Packed)
       gpus.insert("16x16x16/32");
+    if (model && !options.reference && hasIntegerProducts(model))
+      gpus.insert("int-dot");
     gpus.insert("portable");
   }
 

@@ -146,12 +146,15 @@ static Value createPacked(ConstantOp constant, const Packing &packing) {
   return packed;
 }
 
-void nn::packConstant(LoadOp load, Var axis, unsigned width) {
+void nn::packConstant(LoadOp load, Var axis, unsigned width, unsigned group) {
   auto constant = load.getBuffer().getDefiningOp<ConstantOp>();
   std::optional<Packing> packing =
       constant ? choosePacking(*Access::get(load), axis, width) : std::nullopt;
   if (!packing)
     return;
+  if (group > 1 && packing->type.getLayout().isPacked() &&
+      packing->variables.back().uses(Var::Fold))
+    groupSteps(*packing, group, group);
   load.getBufferMutable().assign(createPacked(constant, *packing));
   load.setIndices(packing->variables);
   eraseIfUnusedConstant(constant);

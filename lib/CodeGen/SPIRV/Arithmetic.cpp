@@ -94,6 +94,54 @@ Value Arithmetic::emitLongToFloat(Value value, bool isUnsigned) {
 // Floats
 //===----------------------------------------------------------------------===//
 
+/// Each bit of the exponent picks a repeated square or square root of the base,
+/// so a power that is an integer comes out exactly.
+Value Arithmetic::emitDoublePower(Value base, Value exponent) {
+  auto test = [&](CmpFPredicate predicate, Value value, double limit) -> Value {
+    return arith::CmpFOp::create(b, predicate, value, get(value, limit));
+  };
+  auto select = [&](Value condition, Value chosen, Value otherwise) -> Value {
+    return arith::SelectOp::create(b, condition, chosen, otherwise);
+  };
+  auto multiply = [&](Value lhs, Value rhs) -> Value {
+    return arith::MulFOp::create(b, lhs, rhs);
+  };
+  auto split = [&](Value value) -> std::pair<Value, Value> {
+    Value whole = math::FloorOp::create(b, value);
+    return {whole, arith::SubFOp::create(b, value, whole)};
+  };
+  constexpr int kBits = 64;
+  Value one = get(base, 1), size = math::AbsFOp::create(b, exponent);
+  auto [whole, fraction] =
+      split(emitExtremum(b, /*isMax=*/false, size, get(size, 0x1p63)));
+  auto step = [&](const Expr &, ValueRange state) {
+    Value result = state[0], square = state[1];
+    Value root = math::SqrtOp::create(b, state[2]);
+    auto [higher, isOdd] = split(multiply(state[3], get(base, 0.5)));
+    auto [isHalf, lower] = split(multiply(state[4], get(base, 2)));
+    for (auto [bit, factor] : {std::pair(isOdd, square), {isHalf, root}})
+      result = select(test(CmpFPredicate::OGT, bit, 0),
+                      multiply(result, factor), result);
+    return Values{result, multiply(square, square), root, higher, lower};
+  };
+  Value magnitude = math::AbsFOp::create(b, base);
+  Value isFractional = test(CmpFPredicate::OGT, fraction, 0);
+  Value result = emitter.emitLoop(
+      0, kBits,
+      {one, select(isFractional, magnitude, base), magnitude, whole, fraction},
+      step)[0];
+  result = select(test(CmpFPredicate::OLT, exponent, 0),
+                  arith::DivFOp::create(b, one, result), result);
+  Value isComplex = arith::AndIOp::create(
+      b, isFractional,
+      arith::AndIOp::create(b, test(CmpFPredicate::OLT, base, 0),
+                            test(CmpFPredicate::OGT, base, -INFINITY)));
+  Value isUndefined =
+      arith::OrIOp::create(b, isComplex, math::IsNaNOp::create(b, exponent));
+  return select(test(CmpFPredicate::OEQ, base, 1), one,
+                select(isUndefined, get(base, NAN), result));
+}
+
 /// SPIR-V's own minimum and maximum may drop a NaN.
 Value Arithmetic::emitCombine(Combiner combiner, Value accumulator,
                               Value value) {
@@ -202,6 +250,10 @@ Value Arithmetic::emitOnRegisters(Operation *op, ValueRange operands,
           })
       .Case(
           [&](math::AbsIOp) { return negateIf(emitIsNegative(first), first); })
+      .Case([&](math::PowFOp) {
+        return type.isF64() ? emitDoublePower(first, last)
+                            : emitCopy(op, operands, type);
+      })
       .Case([&](math::TruncOp) -> Value {
         Value negative =
             arith::CmpFOp::create(b, CmpFPredicate::OLT, first, get(first, 0));

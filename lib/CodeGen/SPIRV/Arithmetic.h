@@ -33,6 +33,7 @@ private:
   Value emitCopy(Operation *op, ValueRange operands, Type type);
   Value emitFloatConversion(Operation *op, Value value, Type type);
   Value emitLongToFloat(Value value, bool isUnsigned);
+  Value emitDoublePower(Value base, Value exponent);
   Value emitIsNegative(Value value);
   Value negateIf(Value condition, Value value);
   Value get(Value like, double value);

@@ -8,13 +8,15 @@
 //
 // With cooperative matrices a chain may also end in a product, as when a norm
 // feeds a layer; the workgroups along the product's columns then each repeat
-// the rest. If it can begin with one too, it is an attention.
+// the rest. Such a chain may start from a depthwise convolution too, whose rows
+// are its pixels.
 //
 // A stage's *row* is an expression of its variables. In a tensor of the chain,
-// the row is the leading part of an element's row-major position.
+// the row is the leading part of an element's position, padding aside.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Attention.h"
 #include "Gate.h"
 #include "MatrixProduct.h"
 #include "Passes.h"
@@ -48,9 +50,8 @@ struct Link {
 
 class Chain {
 public:
-  Chain(StageOp seed, const Target &target)
-      : target(target), rows(product(seed.getEnd())),
-        length(estimate(product(getAnchor(seed).getExtents()))),
+  Chain(const Expr &rows, int64_t length, const Target &target)
+      : target(target), rows(rows), length(length),
         invocations(std::min(kUsualInvocations, target.invocations)) {}
 
   LogicalResult grow(StageOp seed);
@@ -62,7 +63,6 @@ private:
   std::optional<Link> makeLink(StageOp stage, const Expr &row) const;
   bool isConsistent() const;
   bool tryAppend();
-  bool tryPrepend();
   SetVector<Value> getPassedBuffers() const;
   Tensor getLocalType(Value buffer) const;
   int64_t getBoxRows() const;
@@ -76,7 +76,9 @@ private:
 
   const Target &target;
   Expr rows;
-  int64_t length, invocations;
+  /// The steps that the first stage takes for a row.
+  int64_t length;
+  int64_t invocations;
   SmallVector<Link, 0> links;
 };
 } // namespace
@@ -86,16 +88,9 @@ private:
 //===----------------------------------------------------------------------===//
 
 static Expr getPosition(const Access &access) {
-  return linearize(access.indices, access.getType().getShape());
-}
-
-/// The stage next to `stage`, if only storage is declared between them.
-static StageOp getNeighbour(StageOp stage, bool next) {
-  Operation *op = stage;
-  do
-    op = next ? op->getNextNode() : op->getPrevNode();
-  while (isa_and_present<AllocOp, ConstantOp>(op));
-  return dyn_cast_if_present<StageOp>(op);
+  Layout order{access.getType().getLayout().order};
+  return linearize(order.getStorageIndices(access.indices),
+                   order.getStorageShape(access.getType().getShape()));
 }
 
 std::optional<Expr> Chain::getPitch(Value buffer) const {
@@ -134,7 +129,7 @@ std::optional<Link> Chain::makeLink(StageOp stage, const Expr &row) const {
   if (stride != rows || !columns.isConstant())
     return std::nullopt;
 
-  if (!Contraction::match(getAnchor(stage))) {
+  if (links.empty() || !Contraction::match(getAnchor(stage))) {
     Expr work = columns * product(getExtents(stage, Var::Fold));
     return estimate(work) <= length ? std::optional(link) : std::nullopt;
   }
@@ -184,7 +179,7 @@ bool Chain::isConsistent() const {
 }
 
 bool Chain::tryAppend() {
-  StageOp stage = getNeighbour(links.back().stage, /*next=*/true);
+  StageOp stage = getNextStage(links.back().stage);
   if (!stage)
     return false;
   auto isWrittenByChain = [&](Operation *user) {
@@ -208,25 +203,6 @@ bool Chain::tryAppend() {
   return false;
 }
 
-bool Chain::tryPrepend() {
-  StageOp stage = getNeighbour(links.front().stage, /*next=*/false);
-  if (!stage || !llvm::hasSingleElement(stage.getOps<StoreOp>()))
-    return false;
-  Access store = *Access::get(*stage.getOps<StoreOp>().begin());
-  std::optional<Expr> row = getRow(store);
-  std::optional<Link> link = row ? makeLink(stage, *row) : std::nullopt;
-  // One workgroup would have to read all of a layer's weights.
-  if (!link || !link->product || link->product->getProblem().constant != Depth)
-    return false;
-  Expr rowsPerBatch = getRowsPerBatch();
-  links.insert(links.begin(), *link);
-  if (getRowsPerBatch() == rowsPerBatch &&
-      getPassedBuffers().contains(store.buffer) && isConsistent() && fits())
-    return true;
-  links.erase(links.begin());
-  return false;
-}
-
 LogicalResult Chain::grow(StageOp seed) {
   auto stores = seed.getOps<StoreOp>();
   std::optional<Expr> row =
@@ -239,13 +215,13 @@ LogicalResult Chain::grow(StageOp seed) {
     continue;
 
   // Tiles of so few rows suit only a product that cannot fill the device.
-  constexpr int64_t kPointsPerProcessor = 1 << 14;
+  constexpr int64_t kPointsPerProcessor = 1 << 13;
   if (std::optional<MatrixProduct> product = links.back().product;
-      product && !tryPrepend() &&
-      estimate(rows) * product->getProblem().sizes[Columns] >
-          kPointsPerProcessor * target.processors)
+      product && estimate(rows) * product->getProblem().sizes[Columns] >
+                     kPointsPerProcessor * target.processors)
     links.pop_back();
-  return success(links.size() > 1);
+  return success(links.size() > 1 && (links.back().product ||
+                                      !Contraction::match(getAnchor(seed))));
 }
 
 //===----------------------------------------------------------------------===//
@@ -302,8 +278,7 @@ std::optional<MatrixSchedule> Chain::chooseSchedule(const Link &link) const {
   return chooseMatrixSchedule(
       link.product->getProblem(), target,
       MatrixLimits{getBoxRows(), invocations / target.matrix->subgroupSize,
-                   target.workgroupBytes - getLocalBytes(),
-                   /*allColumns=*/links.front().product.has_value()});
+                   target.workgroupBytes - getLocalBytes()});
 }
 
 bool Chain::fits() const {
@@ -374,51 +349,72 @@ void Chain::mergeRowAxes(const Link &link) {
 }
 
 void Chain::formKernel() {
-  OpBuilder builder(links.back().stage);
-  auto kernel = KernelOp::create(
-      builder,
-      builder.getFusedLoc(llvm::map_to_vector(
-          links, [](Link &link) { return link.stage.getLoc(); })),
-      Exprs());
+  std::optional<MatrixSchedule> schedule;
+  if (links.back().product)
+    schedule = chooseSchedule(links.back());
+  KernelOp kernel = createKernel(
+      llvm::map_to_vector(links, [](const Link &link) { return link.stage; }));
   setInvocations(kernel, invocations);
-  SmallVector<std::optional<MatrixSchedule>> schedules;
-  for (Link &link : links) {
-    schedules.push_back(link.product ? chooseSchedule(link) : std::nullopt);
-    link.stage->moveBefore(kernel.getBody(), kernel.getBody()->end());
-  }
   SmallVector<Value> locals = makeLocal(kernel);
   for (Link &link : links)
     if (!link.product)
       mergeRowAxes(link);
 
-  for (auto [link, schedule] : llvm::zip_equal(links, schedules)) {
-    if (schedule)
+  for (Link &link : links) {
+    if (link.product)
       link.product->apply(*schedule);
     Exprs box(link.stage.getEnd());
     box[0] = 1;
     box[1] = getBoxRows();
-    if (schedule && !links.front().product)
+    if (link.product)
       box.back() = schedule->getTile(Columns);
     cutIntoBoxes(link.stage, box);
     Expr row = Var::point(1) - link.stage.getBegin()[1];
     for (const Access &access : getAccesses(link.stage))
       if (llvm::is_contained(locals, access.buffer))
         redirect(access, access.buffer, {row, access.indices.back()});
-    if (!schedule)
+    if (!link.product)
       scheduleWithinBox(link.stage, target);
   }
+}
+
+static bool reducesRows(FoldOp fold) {
+  return fold.getExtents().size() == 1 && !Contraction::match(fold) &&
+         llvm::any_of(getAccesses(fold), [](const Access &load) {
+           return getStride(load, Var::fold(0)) == 1;
+         });
+}
+
+static bool isDepthwise(StageOp stage) {
+  std::optional<Contraction> product = Contraction::match(getAnchor(stage));
+  if (!product || stage.getRank() < 2)
+    return false;
+  Var channel = Var::point(stage.getRank() - 1);
+  return getStride(product->lhs, channel) == 1 &&
+         product->rhs.getOffset().uses(channel);
 }
 
 static void formRowChain(StageOp seed, const Target &target) {
   FoldOp fold = getAnchor(seed);
   if (isa<KernelOp>(seed->getParentOp()) || !fold ||
-      fold.getExtents().size() != 1 || Contraction::match(fold) ||
-      product(seed.getEnd()) == 0 ||
-      llvm::none_of(getAccesses(fold), [](const Access &load) {
-        return getStride(load, Var::fold(0)) == 1;
-      }))
+      product(seed.getEnd()) == 0)
     return;
-  Chain chain(seed, target);
+  ArrayRef<Expr> rowExtents = seed.getEnd();
+  int64_t length = estimate(product(fold.getExtents()));
+  if (isDepthwise(seed)) {
+    // Beyond these, the work that a chain repeats or serialises costs more
+    // than the dispatch that it saves.
+    constexpr int64_t kMostPerRow = 4096, kMostPerProcessor = 1 << 17;
+    int64_t taps = length;
+    length *= estimate(rowExtents.consume_back());
+    if (taps > kLargestUnsplitWindow || length > kMostPerRow ||
+        estimate(product(rowExtents)) > kMostPerProcessor * target.processors /
+                                            std::max<int64_t>(length, 1))
+      return;
+  } else if (!reducesRows(fold)) {
+    return;
+  }
+  Chain chain(product(rowExtents), length, target);
   if (succeeded(chain.grow(seed)))
     chain.formKernel();
 }
@@ -431,11 +427,19 @@ struct ChainRowsPass : vulkan::impl::ChainRowsPassBase<ChainRowsPass> {
     if (!target)
       return signalPassFailure();
     SmallVector<StageOp> stages;
+    getOperation().walk([&](StageOp stage) {
+      if (target->matrix && Contraction::match(getAnchor(stage)))
+        stages.push_back(stage);
+    });
+    for (StageOp stage : stages)
+      if (!isa<KernelOp>(stage->getParentOp()))
+        formAttention(stage, *target);
+    stages.clear();
     getOperation().walk([&](StageOp stage) { stages.push_back(stage); });
     for (StageOp stage : stages)
       formRowChain(stage, *target);
     for (StageOp stage : stages)
-      if (StageOp next = getNeighbour(stage, /*next=*/true);
+      if (StageOp next = getNextStage(stage);
           next && !isa<KernelOp>(stage->getParentOp()))
         chainGate(stage, next, *target);
   }

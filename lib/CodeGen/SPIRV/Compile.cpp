@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Attention.h"
 #include "Images.h"
 #include "MatrixEmitter.h"
 #include "Passes.h"
@@ -49,13 +50,14 @@ static bool usesType(Operation *root, Predicate predicate) {
   return root->walk(check).wasInterrupted();
 }
 
-/// Vulkan has arithmetic on `f64`, but no functions of it.
+/// Vulkan has arithmetic on `f64`, but few functions of it.
 static LogicalResult checkDoubles(KernelOp kernel) {
   auto check = [](Operation *op) {
     if (!(isa<math::MathDialect>(op->getDialect()) || isa<arith::RemFOp>(op)) ||
         !op->getResult(0).getType().isF64() ||
         isa<math::AbsFOp, math::SqrtOp, math::RsqrtOp, math::FloorOp,
-            math::CeilOp, math::TruncOp, math::RoundEvenOp, math::FmaOp>(op))
+            math::CeilOp, math::TruncOp, math::RoundEvenOp, math::FmaOp,
+            math::PowFOp>(op))
       return WalkResult::advance();
     emitError(op->getLoc()) << "Vulkan has no '" << op->getName().stripDialect()
                             << "' of float64; use --target cpu";
@@ -174,14 +176,19 @@ FailureOr<spirv::ModuleOp> vulkan::emitShader(ModuleOp parent, KernelOp kernel,
 
   Emitter emitter(b);
   StageEmitter body(emitter, shader, kernel, target);
+  SmallVector<StageOp> stages(kernel.getOps<StageOp>());
   auto emitStage = [&](StageOp stage) {
-    if (std::optional<MatrixSchedule> schedule = MatrixSchedule::get(stage))
-      emitMatrixProduct(emitter, shader, body, stage, *schedule);
+    if (MatrixSchedule::get(stage))
+      emitMatrixProduct(emitter, shader, body, stage);
     else
       body.emitBox(stage);
   };
-  llvm::interleave(kernel.getOps<StageOp>(), emitStage,
-                   [&] { shader.emitBarrier(); });
+  body.emitTasks(kernel, [&] {
+    if (!stages.empty() && stages.back()->hasAttr(kSoftmaxAttr))
+      emitAttention(emitter, shader, body, stages.front(), stages.back());
+    else
+      llvm::interleave(stages, emitStage, [&] { shader.emitBarrier(); });
+  });
   spirv::ModuleOp module = shader.finish();
   binary.properties = shader.getProperties();
   binary.requirements = shader.getRequirements();
@@ -196,6 +203,11 @@ static FailureOr<spirv::ModuleOp> emitModule(ModuleOp parent, KernelOp kernel,
       emitShader(parent, kernel, target, binary);
   if (failed(module) || failed(convertToSPIRV(*module)))
     return failure();
+  // Unrolled, a product's steps would take more registers and gain nothing.
+  module->walk([](spirv::KHRCooperativeMatrixMulAddOp product) {
+    if (auto loop = product->getParentOfType<spirv::LoopOp>())
+      loop.setLoopControl(spirv::LoopControl::DontUnroll);
+  });
   return module;
 }
 

@@ -46,15 +46,12 @@ void vulkan::chainGate(StageOp gate, StageOp map, const Target &target) {
   Value link = findLink(gate, map);
   if (!link)
     return;
-  ImplicitLocOpBuilder b(
-      FusedLoc::get(map.getContext(), {gate.getLoc(), map.getLoc()}), map);
-  auto kernel = KernelOp::create(b, Exprs());
+  KernelOp kernel = createKernel({gate, map});
   setInvocations(kernel, std::min(target.invocations, kUsualInvocations));
-  b.setInsertionPointToStart(kernel.getBody());
+  auto b =
+      ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), kernel.getBody());
   Value local =
       AllocOp::create(b, getTensorType(link).withShape(Expr(kColumns)));
-  for (StageOp stage : {gate, map})
-    stage->moveBefore(kernel.getBody(), kernel.getBody()->end());
 
   cutIntoBoxes(map, {kRows, kColumns});
   gate.setBegin(map.getBegin().take_back());

@@ -3,14 +3,13 @@
 #ifndef NNC_LIB_CODEGEN_SPIRV_MATRIXEMITTER_H
 #define NNC_LIB_CODEGEN_SPIRV_MATRIXEMITTER_H
 
-#include "MatrixSchedule.h"
 #include "StageEmitter.h"
 
 namespace mlir::nn::vulkan {
 
-/// Emits the workgroup's box of a stage that has `schedule`.
+/// Emits the workgroup's box of a stage that has a `MatrixSchedule`.
 void emitMatrixProduct(Emitter &emitter, Shader &shader, StageEmitter &body,
-                       StageOp stage, const MatrixSchedule &schedule);
+                       StageOp stage);
 
 } // namespace mlir::nn::vulkan
 

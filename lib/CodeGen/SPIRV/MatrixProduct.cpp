@@ -15,7 +15,6 @@ using namespace mlir::nn::vulkan;
 
 /// A shorter side would leave most of each matrix idle.
 static constexpr int64_t kShortestSide = 8;
-static constexpr int64_t kChunkHalves = 8;
 
 static bool uses(LoadOp load, Var var) {
   auto isIn = [&](const Expr &expr) { return expr.uses(var); };
@@ -110,7 +109,6 @@ MatrixProblem MatrixProduct::getProblem() const {
                         {count(getExtentsOf(sideAxes[Rows])),
                          count(getExtentsOf(sideAxes[Columns])),
                          count(getPaddedDepth())}};
-  problem.knowsDepth = getConstants(getPaddedDepth()).has_value();
   Var innermost = Var::fold(getAnchor(stage).getExtents().size() - 1);
   for (Side side : {Rows, Columns}) {
     Access load = *Access::get(factors[side]);
@@ -130,11 +128,11 @@ MatrixProblem MatrixProduct::getProblem() const {
     else if (!load.conditions.empty())
       problem.chunkOps[side] = kPaddedOps;
   }
-  constexpr int64_t kOpsPerFunction = 16;
-  for (Operation &op : *stage.getBody())
-    if (!isa<arith::ConstantOp>(op))
-      problem.epilogueOps +=
-          isa<math::MathDialect>(op.getDialect()) ? kOpsPerFunction : 1;
+  problem.epilogueOps = countOps(*stage.getBody());
+  for (LoadOp load : stage.getOps<LoadOp>())
+    problem.addends += !load.getBuffer().getDefiningOp<ConstantOp>();
+  if (getPaddedDepth().size() > 1)
+    problem.innerDepth = count(getPaddedDepth().back());
   return problem;
 }
 

@@ -16,6 +16,7 @@ public:
   static std::optional<MatrixProduct> match(StageOp stage);
 
   MatrixProblem getProblem() const;
+  LoadOp getFactor(Side side) const { return factors[side]; }
   Exprs getExtentsOf(ArrayRef<unsigned> axes) const;
   /// Rewrites the stage into the form that `schedule` is for, and attaches it.
   void apply(const MatrixSchedule &schedule);

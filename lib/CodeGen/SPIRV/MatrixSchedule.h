@@ -21,18 +21,25 @@ struct MatrixSchedule {
   static std::optional<MatrixSchedule> get(StageOp stage);
   void attachTo(StageOp stage) const;
 
-  /// What the workgroup covers in one step.
-  int64_t getTile(Side side) const {
-    return subgroups[side] * fragments[side] * shape[side];
-  }
+  /// What a subgroup, and the workgroup, covers in one step.
+  int64_t getPart(Side side) const { return fragments[side] * shape[side]; }
+  int64_t getTile(Side side) const { return subgroups[side] * getPart(side); }
   /// Whether the factor's fragments are read straight from its buffer.
   bool isDirect(Side side) const { return direct == side; }
-  /// The workgroup memory for one step's factors, and for the sums of one
-  /// fragment of each subgroup's rows.
-  int64_t getStepBytes() const;
-  int64_t getStripBytes() const;
-  /// The chunks of one factor in a step.
+
+  /// One step of a factor in workgroup memory is a table of chunks.
+  int64_t getLines(Side side) const {
+    return getTile(turned[side] ? Depth : side);
+  }
+  int64_t getLineChunks(Side side) const;
   int64_t getFactorChunks(Side side) const;
+  int64_t getStepBytes() const;
+  /// The adjacent results that an invocation finishes.
+  int64_t getResultWidth() const;
+  /// The chunks from one line of a subgroup's sums to the next, and the memory
+  /// for `strips` of every subgroup.
+  int64_t getSumStride() const;
+  int64_t getSumBytes() const;
 
   /// The size of one cooperative matrix.
   PerSide<int64_t> shape;
@@ -42,6 +49,10 @@ struct MatrixSchedule {
   Side direct = Depth;
   /// Whether a factor's chunks lie along its own side, not along the depth.
   std::array<bool, 2> turned{};
+  /// The steps that workgroup memory holds. With one, a step has two barriers.
+  int64_t areas = 2;
+  /// The rows of fragments that leave a subgroup's registers at a time.
+  int64_t strips = 1;
   /// The workgroup memory that the stage uses.
   int64_t scratchBytes = 0;
 };
@@ -55,17 +66,16 @@ struct MatrixProblem {
   std::array<bool, 2> turned{};
   /// The ops that it takes to fetch a chunk of each factor.
   std::array<int64_t, 2> chunkOps{};
-  /// Whether the depth is exact, not an estimate.
-  bool knowsDepth = false;
-  /// The arithmetic ops that follow each sum.
-  int64_t epilogueOps = 0;
+  /// The ops that follow each sum, and the tensors other than constants that
+  /// they read.
+  int64_t epilogueOps = 0, addends = 0;
+  /// The depth of one tap of a window, or zero if there is no window.
+  int64_t innerDepth = 0;
 };
 
 /// What a stage that shares its kernel must keep to.
 struct MatrixLimits {
   int64_t rows, subgroups, scratchBytes;
-  /// Whether one workgroup takes all the tiles of its rows.
-  bool allColumns;
 };
 
 /// The schedule that a model of the device finds fastest, if any fits.

@@ -71,10 +71,22 @@ Value Memory::loadChunk(Value buffer, int64_t width, const Expr &chunk) {
       {{this, buffer.getAsOpaquePointer()}, {chunk, width}}, emit);
 }
 
-Value Memory::loadWord(Value buffer, const Expr &word, Value condition) {
+int64_t Memory::getLoadWidth(Value buffer, const Expr &word) const {
   int64_t width = kChunkWords;
   while (!canMove(buffer, width) || !hasKnownRemainder(word, width))
     width /= 2;
+  return width;
+}
+
+void Memory::prefetch(const MemoryAccess &access) {
+  Expr word = (access.offset * getTensorType(access.buffer).getElementBytes())
+                  .floorDiv(kWordBytes);
+  int64_t width = getLoadWidth(access.buffer, word);
+  loadChunk(access.buffer, width, word.floorDiv(width));
+}
+
+Value Memory::loadWord(Value buffer, const Expr &word, Value condition) {
+  int64_t width = getLoadWidth(buffer, word);
   Value value = words.extract(loadChunk(buffer, width, word.floorDiv(width)),
                               llvm::mod(word.getConstantTerm(), width));
   if (!condition)

@@ -33,6 +33,8 @@ public:
   void setSerial(bool value) { serial = value; }
 
   Value load(const MemoryAccess &access);
+  /// Issues the loads that `load` will need.
+  void prefetch(const MemoryAccess &access);
   void store(const MemoryAccess &access, Value value);
   void flush();
 
@@ -52,6 +54,7 @@ private:
   bool canMove(Value buffer, int64_t width) const;
   Value emitPointer(Value buffer, int64_t width, Value chunk);
   Value loadChunk(Value buffer, int64_t width, const Expr &chunk);
+  int64_t getLoadWidth(Value buffer, const Expr &word) const;
   Value loadWord(Value buffer, const Expr &word, Value condition);
   void storeRun(Value buffer, const Expr &offset, ArrayRef<Store> run);
   void storeElements(Value buffer, const Expr &offset, ArrayRef<Value> values);

@@ -30,6 +30,7 @@ void vulkan::buildKernelPipeline(OpPassManager &pm, const Target &target,
     if (pack == 0)
       pm.addPass(createPadRowsPass());
     pm.addPass(createCoalesceAxesPass());
+    pm.addPass(createFuseLoopsPass({target.name}));
     pm.addPass(createChainRowsPass({target.name}));
   }
   pm.addPass(createFormKernelsPass());

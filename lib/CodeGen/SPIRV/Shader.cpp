@@ -39,6 +39,7 @@ Shader::Shader(ImplicitLocOpBuilder &b, KernelOp kernel, const Target &target)
   function = spirv::FuncOp::create(b, "main", b.getFunctionType({}, {}));
   b.setInsertionPointToEnd(function.addEntryBlock());
   require(Capability::Shader);
+  isSequential = kernel->hasAttr(kSequentialAttr);
   requirements.invocations = getInvocations(kernel);
   if (!interface.symbols.empty())
     flags |= NNC_GPU_WIDE_SYMBOLS;
@@ -59,6 +60,14 @@ void Shader::require(Capability capability) {
     break;
   case Capability::StorageBuffer16BitAccess:
     features.insert("storage16");
+    break;
+  case Capability::DotProduct:
+    features.insert("int-dot");
+    extensions.insert(spirv::Extension::SPV_KHR_integer_dot_product);
+    require(Capability::DotProductInput4x8BitPacked);
+    break;
+  case Capability::GroupNonUniformShuffle:
+    features.insert("subgroup-shuffle");
     break;
   case Capability::VulkanMemoryModel:
     features.insert("memory-model");
@@ -93,8 +102,9 @@ spirv::ModuleOp Shader::finish() {
   module.setVceTripleAttr(spirv::VerCapExtAttr::get(
       spirv::Version::V_1_3, capabilities.getArrayRef(),
       extensions.getArrayRef(), b.getContext()));
-  requirements.workgroupBytes =
-      scratchBytes + interface.localBytes.getConstantTerm();
+  requirements.workgroupBytes = scratchBytes;
+  if (variables.contains("locals"))
+    requirements.workgroupBytes += interface.localBytes.getConstantTerm();
   return module;
 }
 
@@ -164,13 +174,12 @@ Value Shader::emitPushConstant(unsigned word) {
   return emitLoad(emitElementPointer(base, {getMember(), getIndex(word)}));
 }
 
-Value Shader::emitTask() {
-  Value group = emitBuiltIn(spirv::BuiltIn::WorkgroupId,
-                            VectorType::get(3, b.getI32Type()));
-  Value first = emitPushConstant(0);
-  return toIndex(arith::AddIOp::create(
-      b, first, spirv::CompositeExtractOp::create(b, group, ArrayRef{0})));
+Value Shader::emitAlongX(spirv::BuiltIn builtIn) {
+  Value vector = emitBuiltIn(builtIn, VectorType::get(3, b.getI32Type()));
+  return toIndex(spirv::CompositeExtractOp::create(b, vector, ArrayRef{0}));
 }
+
+Value Shader::emitFirstTask() { return toIndex(emitPushConstant(0)); }
 
 Value Shader::emitInvocation() {
   return toIndex(
@@ -180,6 +189,12 @@ Value Shader::emitInvocation() {
 Value Shader::emitSubgroup() {
   require(Capability::GroupNonUniform);
   return toIndex(emitBuiltIn(spirv::BuiltIn::SubgroupId, b.getI32Type()));
+}
+
+Value Shader::emitLane() {
+  require(Capability::GroupNonUniform);
+  return toIndex(
+      emitBuiltIn(spirv::BuiltIn::SubgroupLocalInvocationId, b.getI32Type()));
 }
 
 Value Shader::emitSymbolWord(unsigned symbol, unsigned word) {
@@ -199,6 +214,8 @@ Value Shader::emitBinding(unsigned binding, Type element, bool readOnly,
     if (readOnly)
       decorations.emplace_back(0, spirv::Decoration::NonWritable,
                                b.getUnitAttr());
+    else if (isSequential)
+      decorations.emplace_back(0, spirv::Decoration::Coherent, b.getUnitAttr());
     return spirv::PointerType::get(
         spirv::StructType::get(spirv::RuntimeArrayType::get(element, bytes),
                                {0}, decorations),
@@ -209,6 +226,8 @@ Value Shader::emitBinding(unsigned binding, Type element, bool readOnly,
                   getType, [&](spirv::GlobalVariableOp variable) {
                     variable.setDescriptorSet(0);
                     variable.setBinding(binding);
+                    if (isSequential && !readOnly)
+                      variable->setAttr("aliased", b.getUnitAttr());
                   });
   return emitElementPointer(base, {getMember(), index});
 }
@@ -226,7 +245,10 @@ bool Shader::isWritten(Value buffer) const {
 }
 
 Value Shader::emitOperandPointer(Value buffer, Type element, Value index) {
-  return emitBinding(getBinding(buffer), element, !isWritten(buffer), index);
+  // A driver moves a read-only load down past barriers to its first use, which
+  // would undo a product's prefetching.
+  bool readOnly = !isWritten(buffer) && !hasVulkanModel;
+  return emitBinding(getBinding(buffer), element, readOnly, index);
 }
 
 Value Shader::emitFaultPointer() {
@@ -253,8 +275,9 @@ void Shader::reserveScratch(int64_t bytes) {
   scratchBytes = std::max(scratchBytes, bytes);
 }
 
-Value Shader::emitScratchPointer(Value index) {
-  return emitElementPointer(emitWorkgroupArray("scratch", scratchBytes), index);
+Value Shader::emitScratchPointer(ArrayRef<Value> indices) {
+  return emitElementPointer(emitWorkgroupArray("scratch", scratchBytes),
+                            indices);
 }
 
 //===----------------------------------------------------------------------===//
@@ -287,11 +310,12 @@ void Shader::emitStore(Value pointer, Value value) {
   spirv::StoreOp::create(b, pointer, value, getMemoryAccess(pointer), nullptr);
 }
 
-void Shader::emitBarrier() {
+void Shader::emitBarrier(spirv::Scope scope) {
   using Semantics = spirv::MemorySemantics;
   Semantics semantics = Semantics::AcquireRelease | Semantics::WorkgroupMemory;
+  if (isSequential)
+    semantics = semantics | Semantics::UniformMemory;
   if (hasVulkanModel)
     semantics = semantics | Semantics::MakeAvailable | Semantics::MakeVisible;
-  spirv::ControlBarrierOp::create(b, spirv::Scope::Workgroup,
-                                  spirv::Scope::Workgroup, semantics);
+  spirv::ControlBarrierOp::create(b, scope, scope, semantics);
 }

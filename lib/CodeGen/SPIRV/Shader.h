@@ -26,9 +26,13 @@ public:
   bool isWritten(Value buffer) const;
   void require(spirv::Capability capability);
 
-  Value emitTask();
+  /// The task of the dispatch's first workgroup.
+  Value emitFirstTask();
+  /// `WorkgroupId` or `NumWorkgroups`.
+  Value emitAlongX(spirv::BuiltIn builtIn);
   Value emitInvocation();
   Value emitSubgroup();
+  Value emitLane();
   /// Half `word` of a symbol's 64 bits, as an `i32`.
   Value emitSymbolWord(unsigned symbol, unsigned word);
 
@@ -38,8 +42,8 @@ public:
   /// A chunk of the memory that holds the kernel's `nn.alloc`s, or with a
   /// second index a word of that chunk.
   Value emitLocalPointer(ArrayRef<Value> indices);
-  /// Chunk `index` of the memory that a stage may use while it runs.
-  Value emitScratchPointer(Value index);
+  /// Likewise in the memory that a stage may use while it runs.
+  Value emitScratchPointer(ArrayRef<Value> indices);
   void reserveScratch(int64_t bytes);
   Value emitFaultPointer();
 
@@ -48,8 +52,9 @@ public:
   /// The operand that makes an access through `pointer` obey barriers.
   spirv::MemoryAccessAttr getMemoryAccess(Value pointer) const;
   spirv::Scope getAtomicScope(Value pointer) const;
-  /// Waits for the workgroup, and for its writes to its own memory.
-  void emitBarrier();
+  /// Waits for the invocations in `scope`, and for their writes to workgroup
+  /// memory.
+  void emitBarrier(spirv::Scope scope = spirv::Scope::Workgroup);
 
 private:
   Value emitAddress(StringRef name, function_ref<Type()> getType,
@@ -79,6 +84,8 @@ private:
   uint32_t flags = 0;
   /// Cooperative matrices need Vulkan's memory model.
   bool hasVulkanModel = false;
+  /// Whether barriers order the accesses to operands too.
+  bool isSequential;
 };
 
 } // namespace mlir::nn::vulkan

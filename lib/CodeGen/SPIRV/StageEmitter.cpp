@@ -5,6 +5,7 @@
 #include "Workgroup.h"
 
 #include "nnc/Dialect/Scalars.h"
+#include "nnc/Transforms/Axes.h"
 
 using namespace mlir;
 using namespace mlir::nn;
@@ -27,15 +28,34 @@ StageEmitter::StageEmitter(Emitter &emitter, Shader &shader, KernelOp kernel,
     emitter.bind(symbol,
                  arith::IndexCastOp::create(b, b.getIndexType(), value));
   }
-
-  ArrayRef<Expr> grid = kernel.getGrid();
-  Var task = emitter.bindFresh(shader.emitTask(), 0, interface.taskCount);
-  for (auto [axis, position] : llvm::enumerate(delinearize(task, grid))) {
-    emitter.bind(Var::task(axis),
-                 emitter.emit(emitter.getRanges().simplify(position)));
-    emitter.assume(Var::task(axis), 0, grid[axis]);
-  }
   invocation = emitter.bindFresh(shader.emitInvocation(), 0, invocations);
+}
+
+void StageEmitter::emitTasks(KernelOp kernel, function_ref<void()> body) {
+  ArrayRef<Expr> grid = kernel.getGrid();
+  Value first = shader.emitFirstTask();
+  auto emitTask = [&](Value offset) {
+    Var task = emitter.bindFresh(arith::AddIOp::create(b, first, offset), 0,
+                                 product(grid));
+    for (auto [axis, position] : llvm::enumerate(delinearize(task, grid))) {
+      emitter.bind(Var::task(axis),
+                   emitter.emit(emitter.getRanges().simplify(position)));
+      emitter.assume(Var::task(axis), 0, grid[axis]);
+    }
+    body();
+  };
+  Value group = shader.emitAlongX(spirv::BuiltIn::WorkgroupId);
+  if (!kernel->hasAttr(kSequentialAttr))
+    return emitTask(group);
+  Value count = arith::SelectOp::create(
+      b, emitter.emitConditions(-Expr(emitter.getVariable(group))),
+      shader.emitAlongX(spirv::BuiltIn::NumWorkgroups), emitter.emit(0));
+  emitter.emitLoop(0, emitter.getVariable(count), {},
+                   [&](const Expr &offset, ValueRange) {
+                     emitTask(emitter.emit(offset));
+                     shader.emitBarrier();
+                     return Values();
+                   });
 }
 
 //===----------------------------------------------------------------------===//
@@ -66,6 +86,7 @@ void StageEmitter::emitBox(StageOp stage) {
   for (auto [count, size] : llvm::zip_equal(counts, tile))
     count = count.ceilDiv(size);
   memory.setSerial(isSerial(stage));
+  anchor = getAnchor(stage);
 
   auto emitTileAt = [&](ArrayRef<Expr> tiles) {
     std::vector<Point> points(1);
@@ -111,6 +132,17 @@ void StageEmitter::emitEpilogue(StageOp stage, MutableArrayRef<Point> points) {
       if (!isa<FoldOp>(op))
         emitOp(&op, point);
   memory.flush();
+}
+
+void StageEmitter::prefetch(LoadOp load, const Point &point) {
+  if (std::optional<MemoryAccess> access = resolve(*Access::get(load), point))
+    memory.prefetch(*access);
+}
+
+void StageEmitter::prefetchEpilogue(StageOp stage, const Point &point) {
+  for (LoadOp load : stage.getOps<LoadOp>())
+    if (load.getLookups().empty())
+      prefetch(load, point);
 }
 
 //===----------------------------------------------------------------------===//
@@ -175,6 +207,28 @@ Value StageEmitter::emitMultiplyAdd(Value lhs, Value rhs, Value sum) {
     return TileEmitter::emitMultiplyAdd(lhs, rhs, sum);
   shader.require(spirv::Capability::Float16);
   return arithmetic.emitHalfMultiplyAdd(lhs, rhs, sum);
+}
+
+Value StageEmitter::emitGroup(const Point &point, unsigned count, Value sum) {
+  auto emitWord = [&](const Access &factor) {
+    Values bytes;
+    Point term = point;
+    for (unsigned index = 0; index < count; ++index) {
+      emitOp(factor.op, term);
+      bytes.push_back(term.values.at(factor.op->getResult(0)));
+      term.foldPosition.back() += 1;
+    }
+    return words.encode(bytes, b.getI8Type()).front();
+  };
+  Contraction product = *Contraction::match(anchor);
+  Value lhs = emitWord(product.lhs), rhs = emitWord(product.rhs);
+  shader.require(spirv::Capability::DotProduct);
+  return arith::AddIOp::create(
+      b, sum,
+      spirv::SDotOp::create(
+          b, sum.getType(), lhs, rhs,
+          b.getAttr<spirv::PackedVectorFormatAttr>(
+              spirv::PackedVectorFormat::PackedVectorFormat4x8Bit)));
 }
 
 Value StageEmitter::emitOperation(Operation *op, ValueRange operands,

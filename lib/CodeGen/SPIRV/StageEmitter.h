@@ -11,9 +11,12 @@ namespace mlir::nn::vulkan {
 /// Every value is a scalar: a GPU's lanes are its invocations.
 class StageEmitter final : public TileEmitter {
 public:
-  /// Binds the kernel's symbols and task variables.
+  /// Binds the kernel's symbols.
   StageEmitter(Emitter &emitter, Shader &shader, KernelOp kernel,
                const Target &target);
+
+  /// Runs `body` for the workgroup's tasks, with their variables bound.
+  void emitTasks(KernelOp kernel, function_ref<void()> body);
 
   /// Deals the register tiles of the stage's box out to the invocations.
   void emitBox(StageOp stage);
@@ -22,6 +25,9 @@ public:
   void emitShare(const Expr &count, function_ref<void(const Expr &)> body);
   /// Emits what follows the fold for `points`, which know the fold's value.
   void emitEpilogue(StageOp stage, MutableArrayRef<Point> points);
+  /// Issues a load, or those that follow the fold, ahead of their use.
+  void prefetch(LoadOp load, const Point &point);
+  void prefetchEpilogue(StageOp stage, const Point &point);
   using TileEmitter::emitOp;
   using TileEmitter::locate;
 
@@ -47,6 +53,7 @@ private:
     return arithmetic.emitCombine(combiner, accumulator, value);
   }
   Value emitMultiplyAdd(Value lhs, Value rhs, Value sum) override;
+  Value emitGroup(const Point &point, unsigned count, Value sum) override;
   Value emitIndex(const Expr &expr) override;
 
   Value emitLong(const Atom &atom);
@@ -57,6 +64,8 @@ private:
   Words words;
   Memory memory;
   Arithmetic arithmetic;
+  /// That of the stage that `emitBox` is emitting.
+  FoldOp anchor;
   int64_t invocations;
   Var invocation;
   /// The full value of each symbol, which as an `index` is clamped.

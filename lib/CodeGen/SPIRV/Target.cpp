@@ -22,11 +22,15 @@ llvm::Expected<Target> Target::get(StringRef name) {
   Target target{name.str()};
   if (name == "portable")
     return target;
+  target.hasIntegerDots = true;
+  if (name == "int-dot")
+    return target;
   target.matrix = parseMatrixShape(name);
   if (!target.matrix)
     return llvm::createStringError(
         "unknown GPU '" + name +
-        "'; give 'portable', or a cooperative matrix shape and a subgroup size "
+        "'; give 'portable', 'int-dot', or a cooperative matrix shape and a "
+        "subgroup size "
         "as in '16x16x16/32', each a power of two from 8 to 64");
   // The least that the devices with such subgroups offer.
   bool isWide = target.matrix->subgroupSize >= 32;

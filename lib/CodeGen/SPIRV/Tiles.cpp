@@ -97,8 +97,15 @@ public:
 private:
   void findAxes();
   int64_t countTiles() const;
+  /// The consecutive steps that a slice of the fold takes.
+  int64_t getRun() const {
+    if (foldIsContiguous)
+      return chunk;
+    return splitAxis + 1 == foldExtents.size() ? schedule.group : 1;
+  }
   int64_t getMostSlices() const;
   bool tryGrow(std::optional<unsigned> axis, int64_t size, bool always);
+  bool tryLongRun();
   void growTile();
   void unrollFold();
   void packWeights();
@@ -132,7 +139,7 @@ Tiler::Tiler(StageOp stage, const Target &target, bool hasBox)
       schedule(Schedule::get(stage)), extents(estimateAll(getBox(stage))),
       foldExtents(estimateAll(getExtents(stage, Var::Fold))),
       invocations(std::min(target.invocations, kUsualInvocations)),
-      wanted(target.processors * kInvocationsPerProcessor) {
+      wanted(floorToPowerOf2(target.processors) * kInvocationsPerProcessor) {
   if (hasBox)
     wanted = invocations = getInvocations(cast<KernelOp>(stage->getParentOp()));
   constexpr int64_t kWidestTile = 8;
@@ -199,9 +206,7 @@ int64_t Tiler::countTiles() const {
 int64_t Tiler::getMostSlices() const {
   if (!fold || !canSplit(fold))
     return 1;
-  // A window's lines go to different invocations if one would have too much
-  // code, which at batch 1 takes longer to fetch than to run.
-  constexpr int64_t kLargestUnsplitWindow = 25, kMostLines = 16;
+  constexpr int64_t kMostLines = 16;
   int64_t bytes = invocations * llvm::product_of(schedule.tile) *
                   fold.getResult().getType().getIntOrFloatBitWidth() / 8;
   if (bytes > target.workgroupBytes / 2 ||
@@ -211,7 +216,7 @@ int64_t Tiler::getMostSlices() const {
     return std::min(foldExtents[splitAxis], kMostLines);
   // Each slice does enough to pay for its share in joining them.
   int64_t steps = llvm::product_of(foldExtents);
-  int64_t run = foldIsContiguous ? chunk : 1;
+  int64_t run = getRun();
   int64_t slices = std::min(steps / (isMatrixProduct && rows ? 16 : 4),
                             foldExtents[splitAxis] / run);
   // Neighbouring columns, or the rows and columns of a product, stay together.
@@ -228,14 +233,28 @@ bool Tiler::tryGrow(std::optional<unsigned> axis, int64_t size, bool always) {
   size = std::min<int64_t>(size, llvm::bit_ceil<uint64_t>(extents[*axis]));
   int64_t previous = std::exchange(schedule.tile[*axis], size);
   int64_t ops = 0;
-  stage.walk([&](Operation *op) {
-    constexpr int64_t kOpsPerFunction = 16;
-    ops += isa<math::MathDialect>(op->getDialect()) ? kOpsPerFunction : 1;
-  });
+  stage.walk([&](Block *block) { ops += countOps(*block); });
   if (ops * llvm::product_of(schedule.tile) <= kMaxTileOps &&
       (always || countTiles() * getMostSlices() >= wanted))
     return true;
   schedule.tile[*axis] = previous;
+  return false;
+}
+
+/// The points of a wide window share most when they lie in one long run.
+bool Tiler::tryLongRun() {
+  constexpr int64_t kNarrowestWindow = 5, kLongestRun = 14, kChannels = 4;
+  if (!isWindow || !rows || hasBox || foldExtents.back() < kNarrowestWindow ||
+      !Contraction::match(fold))
+    return false;
+  Sizes previous = schedule.tile;
+  for (int64_t run : {kLongestRun, kLongestRun / 2}) {
+    tryGrow(columns, kChannels, /*always=*/true);
+    tryGrow(rows, takeEvenly(extents[*rows], run), /*always=*/true);
+    if (schedule.tile[*rows] > 1 && countTiles() >= wanted)
+      return true;
+    schedule.tile = previous;
+  }
   return false;
 }
 
@@ -247,6 +266,8 @@ void Tiler::growTile() {
            tryGrow(rows, 8, false));
     return;
   }
+  if (tryLongRun())
+    return;
   tryGrow(columns, word, /*always=*/true);
   if (foldIsContiguous && !isWindow)
     return;
@@ -284,13 +305,15 @@ void Tiler::packWeights() {
   int64_t widest = isMatrixProduct ? 32 : 64;
   int64_t width = std::clamp(floorToPowerOf2(extents[*columns]), chunk, widest);
   for (const Access &load : getAccesses(fold))
-    packConstant(cast<LoadOp>(load.op), Var::point(*columns), width);
+    packConstant(cast<LoadOp>(load.op), Var::point(*columns), width,
+                 schedule.group);
 }
 
 /// Schedules the stage once it only joins partial results.
 void Tiler::join(int64_t slices) {
   constexpr int64_t kLongestJoin = 16;
   Schedule joining = Schedule::get(stage);
+  joining.group = 1;
   llvm::fill(joining.tile, 1);
   // An invocation writes whole words, if the box begins at one.
   if (stage.getRank() && schedule.tile.back() % word == 0)
@@ -310,7 +333,7 @@ void Tiler::join(int64_t slices) {
 
 /// Returns the stage that now does most of the fold.
 StageOp Tiler::split(int64_t slices) {
-  int64_t run = foldIsContiguous ? chunk : 1;
+  int64_t run = getRun();
   int64_t &unrolled = schedule.foldTile[splitAxis];
   unrolled = std::max(floorToPowerOf2(unrolled), run);
   schedule.attachTo(stage);
@@ -322,7 +345,22 @@ StageOp Tiler::split(int64_t slices) {
   return partial;
 }
 
+/// Whether the fold sums products of signed bytes.
+static bool multipliesBytes(FoldOp fold) {
+  auto isByte = [](const Access &factor) {
+    return factor.getFold() && factor.lookups.empty() &&
+           factor.getType().getScalarType().isInteger(8) &&
+           llvm::all_of(factor.op->getUsers(), llvm::IsaPred<arith::ExtSIOp>);
+  };
+  std::optional<Contraction> product = Contraction::match(fold);
+  return product && fold.getType().isInteger(32) && isByte(product->lhs) &&
+         isByte(product->rhs) && fold.getOps<AssertOp>().empty();
+}
+
 void Tiler::run() {
+  if (target.hasIntegerDots && isMatrixProduct && multipliesBytes(fold) &&
+      foldExtents.back() > 1)
+    schedule.group = kWordBytes;
   growTile();
   int64_t slices = 1;
   while (slices < getMostSlices() && countTiles() * slices < wanted)

@@ -8,6 +8,10 @@
 
 namespace mlir::nn::vulkan {
 
+/// A larger window's lines go to different invocations, since at batch 1 so
+/// much code takes longer to fetch than to run.
+constexpr int64_t kLargestUnsplitWindow = 25;
+
 /// Gives each point of a kernel's only stage an invocation.
 void schedulePoints(StageOp stage, const Target &target);
 

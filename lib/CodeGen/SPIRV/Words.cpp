@@ -82,7 +82,10 @@ Value Words::decode(ValueRange words, unsigned shift, Type scalar) {
     return arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
                                  zeroExtend(shiftRight(word, shift), 8),
                                  get(0));
-  return signExtend(shiftRight(word, shift), getStoredWidth(scalar));
+  Value value = signExtend(shiftRight(word, shift), getStoredWidth(scalar));
+  if (scalar.isInteger(8))
+    bytes[value] = {word, shift};
+  return value;
 }
 
 Value Words::encodeExactly(Value value, Type half) {
@@ -102,13 +105,23 @@ Value Words::decodeExactly(Value bits, Type half) {
 Value Words::encodeHalves(ArrayRef<Value> elements) {
   Value first = elements.front(), last = elements.back();
   if (isHalf(first) && isHalf(last)) {
-    Half low = halves.at(first), high = halves.at(last);
+    Part low = halves.at(first), high = halves.at(last);
     return low.word == high.word && low.shift < high.shift ? low.word : nullptr;
   }
   if (elements.size() == 1)
     last = emitter.emitConstant(b.getF32FloatAttr(0));
   return spirv::GLPackHalf2x16Op::create(b, b.getI32Type(),
                                          join({first, last}));
+}
+
+/// The word that `elements` are the four bytes of, if there is one.
+Value Words::findWord(ArrayRef<Value> elements) const {
+  Value word = bytes.lookup(elements.front()).word;
+  for (auto [index, element] : llvm::enumerate(elements))
+    if (Part part = bytes.lookup(element);
+        part.word != word || part.shift != index * 8)
+      return nullptr;
+  return elements.size() == sizeof(int32_t) ? word : nullptr;
 }
 
 Value Words::encodePart(Value element, Type scalar) {
@@ -137,7 +150,8 @@ Values Words::encode(ArrayRef<Value> elements, Type scalar) {
           b, parts.front(), emitter.emitConstant(b.getI64IntegerAttr(32)));
       for (Value part : {parts.front(), high})
         words.push_back(arith::TruncIOp::create(b, i32, part));
-    } else if (Value word = scalar.isF16() ? encodeHalves(parts) : nullptr) {
+    } else if (Value word =
+                   scalar.isF16() ? encodeHalves(parts) : findWord(parts)) {
       words.push_back(word);
     } else {
       word = encodePart(parts.front(), scalar);

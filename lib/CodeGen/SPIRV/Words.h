@@ -15,8 +15,8 @@ namespace mlir::nn::vulkan {
 /// The type that holds a `scalar` in a register.
 Type getRegisterType(Type scalar);
 
-/// Converts between words and values. It remembers which bits each `f16` came
-/// from, so that one that is only moved is never converted.
+/// Converts between words and values. It remembers which bits each `f16` and
+/// byte came from, so that one that is only moved is never converted.
 class Words {
 public:
   explicit Words(Emitter &emitter) : emitter(emitter), b(emitter.b) {}
@@ -43,18 +43,19 @@ public:
   Value extract(Value joined, int32_t position);
 
 private:
-  struct Half {
+  struct Part {
     Value word;
     unsigned shift;
   };
 
   Value shiftRight(Value word, unsigned shift);
   Value encodeHalves(ArrayRef<Value> elements);
+  Value findWord(ArrayRef<Value> elements) const;
   Value encodePart(Value element, Type scalar);
 
   Emitter &emitter;
   ImplicitLocOpBuilder &b;
-  DenseMap<Value, Half> halves;
+  DenseMap<Value, Part> halves, bytes;
 };
 
 } // namespace mlir::nn::vulkan

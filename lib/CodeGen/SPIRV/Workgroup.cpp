@@ -8,6 +8,35 @@ using namespace mlir::nn;
 static constexpr StringLiteral kInvocationsAttr = "nn.invocations";
 static constexpr StringLiteral kBoxAttr = "nn.box";
 
+StageOp vulkan::getNextStage(StageOp stage) {
+  Operation *op = stage;
+  do
+    op = op->getNextNode();
+  while (isa_and_present<AllocOp, ConstantOp>(op));
+  return dyn_cast_if_present<StageOp>(op);
+}
+
+KernelOp vulkan::createKernel(ArrayRef<StageOp> stages) {
+  OpBuilder builder(stages.back());
+  auto kernel = KernelOp::create(
+      builder,
+      builder.getFusedLoc(llvm::map_to_vector(
+          stages, [](StageOp stage) { return stage.getLoc(); })),
+      Exprs());
+  for (StageOp stage : stages)
+    stage->moveBefore(kernel.getBody(), kernel.getBody()->end());
+  return kernel;
+}
+
+int64_t vulkan::countOps(Block &block) {
+  constexpr int64_t kOpsPerFunction = 16;
+  int64_t count = 0;
+  for (Operation &op : block)
+    if (!isa<arith::ConstantOp>(op))
+      count += isa<math::MathDialect>(op.getDialect()) ? kOpsPerFunction : 1;
+  return count;
+}
+
 int64_t vulkan::getInvocations(KernelOp kernel) {
   auto invocations = kernel->getAttrOfType<IntegerAttr>(kInvocationsAttr);
   return invocations ? invocations.getInt() : 1;

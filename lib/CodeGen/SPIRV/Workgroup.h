@@ -10,12 +10,26 @@ namespace mlir::nn::vulkan {
 /// The most that an invocation moves in one access.
 constexpr int64_t kChunkBytes = 16;
 constexpr int64_t kWordBytes = 4;
+constexpr int64_t kChunkHalves = 8, kChunkFloats = 4;
 /// Workgroups any larger would only be fewer.
 constexpr int64_t kUsualInvocations = 256;
 
 inline int64_t getChunkElements(Tensor type) {
   return kChunkBytes / type.getElementBytes();
 }
+
+/// Marks a kernel whose tasks depend on those before them. The first workgroup
+/// of a dispatch runs all its tasks, and the others do nothing.
+constexpr StringLiteral kSequentialAttr = "nn.sequential";
+
+/// The stage after `stage`, if only storage is declared between them.
+StageOp getNextStage(StageOp stage);
+
+/// Moves `stages` into a new kernel, in the place of the last.
+KernelOp createKernel(ArrayRef<StageOp> stages);
+
+/// About how many instructions the ops of `block` take, leaving out regions.
+int64_t countOps(Block &block);
 
 /// The size of a kernel's workgroup, kept as `nn.invocations`.
 int64_t getInvocations(KernelOp kernel);

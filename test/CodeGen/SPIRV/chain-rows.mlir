@@ -15,15 +15,14 @@
 // PORTABLE:        math.exp
 // PORTABLE:      {{^    }}nn.stage [3, 50, 32]
 
-// MATRIX-NOT:    nn.stage
-// MATRIX:        nn.kernel [3, 4]
+// MATRIX:        nn.stage [3, 50, 50]
+// MATRIX:        nn.kernel [3, 4
 // MATRIX:          nn.alloc : !nn.tensor<[16, 50] f16, pack 1 by 8>
-// MATRIX:          nn.matrices
 // MATRIX:          nn.fold max
 // MATRIX:          math.exp
 // MATRIX:          nn.matrices
 // MATRIX-NOT:    nn.kernel
-func.func @attention(%q: !q, %k: !k, %v: !q) -> !q {
+func.func @rows(%q: !q, %k: !k, %v: !q) -> !q {
   %s = nn.matmul %q, %k : (!q, !k) -> !s
   %m = nn.reduce max %s axes [2] : (!s) -> !row
   %b = nn.broadcast %m : !row -> !s

@@ -12,7 +12,7 @@ bool canPack(const Access &load);
 
 /// What `nn-pack-weights` does, for one load and a packing of `axis` by
 /// `width`. A load of anything but a constant stays as it is.
-void packConstant(LoadOp load, Var axis, unsigned width);
+void packConstant(LoadOp load, Var axis, unsigned width, unsigned group = 1);
 
 } // namespace mlir::nn
 

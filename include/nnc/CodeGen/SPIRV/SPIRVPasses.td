@@ -20,12 +20,21 @@ def PadRowsPass : Pass<"nn-gpu-pad-rows", "::mlir::func::FuncOp"> {
   }];
 }
 
+def FuseLoopsPass : GPU_Pass<"nn-gpu-fuse-loops"> {
+  let summary = "Make one kernel of a loop of small stages";
+  let description = [{
+    A loop whose count is known before it starts, as a recurrent layer's is,
+    becomes a kernel marked `nn.sequential`. Its tasks are the iterations, and one
+    workgroup runs them in order.
+  }];
+}
+
 def ChainRowsPass : GPU_Pass<"nn-gpu-chain-rows"> {
   let summary = "Make one kernel of the stages that work on the same rows";
   let description = [{
     A softmax or a norm becomes one kernel, whose tensors stay in workgroup
-    memory. With cooperative matrices so does an attention, and a norm with the
-    small product that it feeds.
+    memory. With cooperative matrices so does an attention, and a norm or a
+    depthwise convolution with the small product that it feeds.
   }];
 }
 

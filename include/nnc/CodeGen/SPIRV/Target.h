@@ -19,8 +19,9 @@ struct MatrixShape {
 
 /// A class of devices. Every tile size derives from these numbers.
 struct Target {
-  /// `name` is "portable", for any Vulkan 1.1 device, or "MxNxK/S", for those
-  /// with such cooperative matrices and subgroups of S.
+  /// `name` is "portable", for any Vulkan 1.1 device, "int-dot", for those with
+  /// integer dot products, or "MxNxK/S", for those that also have such
+  /// cooperative matrices and subgroups of S.
   static llvm::Expected<Target> get(StringRef name);
 
   std::string name;
@@ -30,8 +31,10 @@ struct Target {
   int64_t workgroupBytes = 16 << 10;
   /// The workgroups that a large device runs side by side. Tiles shrink, and
   /// folds are split, until a kernel has work for all of them.
-  int64_t processors = 128;
+  int64_t processors = 132;
 
+  /// Whether one instruction sums four products of bytes.
+  bool hasIntegerDots = false;
   /// Whether a 16-bit element is stored alone, rather than into its word.
   bool storesHalves = false;
   /// Whether a few products of `f16` elements are summed in `f16`.
