@@ -162,7 +162,12 @@ ConstantOp nn::evaluateToConstant(OpBuilder &builder, Operation *op) {
     operands.push_back(std::move(*known));
   }
   Tensor type = getTensorType(result);
-  if (countElements(result) > stored + kMaxGrowth ||
+  // A lookup, such as each head's bias by position, is slow to repeat at run
+  // time.
+  constexpr int64_t kGatherGrowth = 16;
+  auto gather = dyn_cast<GatherOp>(op);
+  int64_t factor = gather && !gather.getLookups().empty() ? kGatherGrowth : 1;
+  if (countElements(result) > factor * stored + kMaxGrowth ||
       largest > stored + kMaxSteps || !type.getLayout().isRowMajor())
     return {};
   if (copies && countElements(result) && operands[0].getSource() &&

@@ -89,26 +89,70 @@ static LogicalResult sinkBroadcasts(ElementwiseOp op,
   return success();
 }
 
-/// Quantises the parts of a concatenation instead of the whole, so that the ops
-/// that make them write bytes.
+/// Whether the ops that make the parts of `concat` could take over its users.
+static bool hasOnlyEpilogues(ConcatOp concat) {
+  constexpr int64_t kMostParts = 8, kShortestPart = 16;
+  auto isEpilogue = [&](Operation *user) {
+    return user == concat || isa<ElementwiseOp>(user);
+  };
+  return concat.getInputs().size() <= kMostParts &&
+         llvm::all_of(concat->getUsers(), isEpilogue) &&
+         llvm::all_of(concat.getInputs(), [&](Value part) {
+           return isa_and_present<ConvOp, MatMulOp, ElementwiseOp>(
+                      part.getDefiningOp()) &&
+                  getShape(part)[concat.getAxis()].getConstant().value_or(0) >=
+                      kShortestPart &&
+                  llvm::all_of(part.getUsers(), isEpilogue);
+         });
+}
+
+/// Maps the parts of a concatenation instead of the whole, which saves a pass
+/// over it, or lets a quantised one be stored as bytes.
 static LogicalResult hoistAboveConcat(ElementwiseOp op,
                                       PatternRewriter &rewriter) {
-  auto concat = op.getInputs().size() == 1
-                    ? op.getInputs()[0].getDefiningOp<ConcatOp>()
-                    : nullptr;
-  if (!concat || !concat->hasOneUse() ||
-      !op.getType().getScalarType().isInteger(8))
+  bool quantizes =
+      op.getInputs().size() == 1 && op.getType().getScalarType().isInteger(8);
+  auto found = llvm::find_if(op.getInputs(), [&](Value input) {
+    auto concat = input.getDefiningOp<ConcatOp>();
+    return concat && concat->getBlock() == op->getBlock() &&
+           ((quantizes && concat->hasOneUse()) || hasOnlyEpilogues(concat));
+  });
+  if (found == op.getInputs().end())
     return failure();
+  auto concat = (*found).getDefiningOp<ConcatOp>();
+  int64_t axis = concat.getAxis();
+  auto isAlike = [&](ConcatOp other) {
+    return other && other.getAxis() == axis &&
+           llvm::equal(llvm::map_range(other.getInputs(), getShape),
+                       llvm::map_range(concat.getInputs(), getShape));
+  };
+  // Slices of anything else would hide an anchor from its epilogue.
+  if (!llvm::all_of(op.getInputs(), [&](Value input) {
+        return isAlike(input.getDefiningOp<ConcatOp>()) ||
+               KnownTensor::get(input);
+      }))
+    return failure();
+
   SmallVector<Value> parts;
-  for (Value input : concat.getInputs()) {
+  Exprs starts(op.getType().getRank()), steps(starts.size(), 1);
+  for (auto [index, piece] : llvm::enumerate(concat.getInputs())) {
+    SmallVector<Value> inputs;
+    for (Value input : op.getInputs()) {
+      auto other = input.getDefiningOp<ConcatOp>();
+      inputs.push_back(other ? other.getInputs()[index]
+                             : SliceOp::create(rewriter, op.getLoc(),
+                                               getTensorType(input).withShape(
+                                                   getShape(piece)),
+                                               input, starts, steps));
+    }
+    starts[axis] += getShape(piece)[axis];
     auto part = cast<ElementwiseOp>(rewriter.clone(*op));
-    part->setOperand(0, input);
-    part.getResult().setType(op.getType().withShape(getShape(input)));
+    part->setOperands(inputs);
+    part.getResult().setType(op.getType().withShape(getShape(piece)));
     parts.push_back(part);
   }
-  rewriter.replaceOp(op,
-                     ConcatOp::create(rewriter, concat.getLoc(), op.getType(),
-                                      parts, concat.getAxis()));
+  rewriter.replaceOp(op, ConcatOp::create(rewriter, concat.getLoc(),
+                                          op.getType(), parts, axis));
   return success();
 }
 

@@ -379,6 +379,13 @@ def dense_block(g, growth):
 
 
 @case("blocks")
+def mixed_kernels(g):
+    halves = g.Split(g.conv(g.input(N, 3, H, W), 40, 1), axis=1, num_outputs=2, results=2)
+    x = g.batch_norm(g.Concat(g.depthwise(halves[0], 3), g.conv(halves[1], 17, 5), axis=1))
+    return g.conv(g.Mul(x, g.Sigmoid(x)), 13, 1)
+
+
+@case("blocks")
 def grouped_shuffle(g):
     x = g.Relu(g.conv(g.conv(g.input(N, 3, 9, 11), 60, 1), 120, 1, group=3))
     x = g.Transpose(g.Reshape(x, [-1, 3, 40, 9, 11]), perm=[0, 2, 1, 3, 4])
