@@ -331,16 +331,6 @@ void KernelEmitter::emitScheduled(StageOp stage) {
   dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
   // A matrix product's tile leaves no registers to hold them in.
   sharesLoadsBetweenSteps = !product;
-  // Beside a long sum an addition is free, and a bias would coarsen each term.
-  constexpr int64_t kLongestBiased = 256;
-  FoldOp fold = getAnchor(stage);
-  bool isShort =
-      fold && estimate(nn::product(fold.getExtents())) <= kLongestBiased;
-  bias = isShort && schedule.vectorAxis &&
-                 schedule.vectorAxis->kind == Var::Point &&
-                 countPartialSums() == 1 && !schedule.onMatrixUnit
-             ? findBias(fold)
-             : nullptr;
   perTile.clear();
   if (schedule.onMatrixUnit)
     return unit->emitStage(stage, *product,

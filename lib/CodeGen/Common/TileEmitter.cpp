@@ -358,8 +358,6 @@ void TileEmitter::emitOp(Operation *op, Point &point) {
     });
   };
   auto define = [&](Value value) { point.values[op->getResult(0)] = value; };
-  if (op == bias)
-    return define(point.values.at(getAnchor(op->getParentOfType<StageOp>())));
 
   TypeSwitch<Operation *>(op)
       .Case([&](LoadOp load) { define(emitLoadOp(load, point)); })

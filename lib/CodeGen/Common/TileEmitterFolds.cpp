@@ -58,23 +58,6 @@ static unsigned getDepth(const Expr &condition) {
   return depth;
 }
 
-static LoadOp getAddend(Operation *sum) {
-  auto load = sum->getOperand(1).getDefiningOp<LoadOp>();
-  return load ? load : sum->getOperand(0).getDefiningOp<LoadOp>();
-}
-
-Operation *TileEmitter::findBias(FoldOp fold) {
-  if (!Contraction::match(fold) || !fold->hasOneUse())
-    return nullptr;
-  Operation *sum = *fold->user_begin();
-  LoadOp addend =
-      isa<arith::AddFOp, arith::AddIOp>(sum) ? getAddend(sum) : nullptr;
-  return addend && addend.getLookups().empty() &&
-                 addend.getBuffer().getDefiningOp<ConstantOp>()
-             ? sum
-             : nullptr;
-}
-
 void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
   Schedule schedule = Schedule::get(cast<StageOp>(fold->getParentOp()));
   Accumulation state{fold, &schedule};
@@ -87,11 +70,10 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
   Values values;
   for (const Point &point : points) {
     state.points.insert(state.points.end(), state.copies, point);
-    values.append(
-        state.copies,
-        emitter.emitSplat(bias ? emitLoadOp(getAddend(bias), point) : identity,
-                          across ? schedule.lanes
-                                 : point.lanes.width * countPartialSums()));
+    values.append(state.copies,
+                  emitter.emitSplat(identity, across ? schedule.lanes
+                                                     : point.lanes.width *
+                                                           countPartialSums()));
   }
   values = emitFoldConditions(state, values);
 

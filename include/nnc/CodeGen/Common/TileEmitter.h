@@ -90,8 +90,6 @@ protected:
   /// `access` at `point`; none if its conditions fail there.
   virtual std::optional<MemoryAccess> resolve(const Access &access,
                                               const Point &point);
-  /// The addition of a loaded value that is all that uses `fold`, or null.
-  static Operation *findBias(FoldOp fold);
   /// Emits an op without regions at `point`, if its value is not yet known.
   void emitOp(Operation *op, Point &point);
   Expr locate(const Expr &expr, const Point &point) const;
@@ -100,8 +98,6 @@ protected:
   ImplicitLocOpBuilder &b;
   /// Whether a load may serve a later unrolled step of the fold.
   bool sharesLoadsBetweenSteps = true;
-  /// An addition to the fold's result that its accumulators start with instead.
-  Operation *bias = nullptr;
   /// How many points' instructions alternate outside the fold.
   unsigned interleavedPoints = 1;
 
