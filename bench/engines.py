@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -173,6 +173,21 @@ class OpenVino(Engine):
         return list(outputs.to_tuple())
 
 
+class InFp32(Engine):
+    """Ignores the precision that the other engines are asked for."""
+
+    def __init__(self, case: Case, settings: Settings) -> None:
+        super().__init__(case, replace(settings, precision="fp32"))
+
+
+class NncInFp32(InFp32, Nnc):
+    pass
+
+
+class OpenVinoInFp32(InFp32, OpenVino):
+    pass
+
+
 class Iree(Engine):
     def prepare(self) -> None:
         import iree.compiler
@@ -201,8 +216,10 @@ class Iree(Engine):
 ENGINES: dict[str, type[Engine]] = {
     "nnc": Nnc,
     "nnc-python": NncPython,
+    "nnc-fp32": NncInFp32,
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
+    "openvino-fp32": OpenVinoInFp32,
     "iree": Iree,
 }
 DEFAULT_ENGINES = {"cpu": ["nnc", "onnxruntime", "openvino"], "vulkan": ["nnc"]}
