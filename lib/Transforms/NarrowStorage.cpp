@@ -135,19 +135,18 @@ static bool readsMatrix(Operation *op) {
          estimateReuse(product->lhs.op == op ? product->rhs : product->lhs) > 1;
 }
 
-/// Whether `op` loads a factor of a product that a CPU runs on dot
-/// instructions.
-static bool readsDotFactor(Operation *op) {
-  auto product = Contraction::match(dyn_cast<FoldOp>(op->getParentOp()));
-  auto isPanel = [](const Access &factor) {
-    Operation *storage = factor.buffer.getDefiningOp();
-    return storage &&
-           (isa<ConstantOp>(storage) || storage->hasAttr(kPairedAttr));
-  };
-  if (product && isPanel(product->lhs))
-    std::swap(product->lhs, product->rhs);
-  return product && isPanel(product->rhs) && estimateReuse(product->lhs) > 1 &&
-         getDepthAxis(product->lhs);
+/// Whether statistics are taken along the rows of `buffer`, and no product
+/// reads it.
+static bool isNormalized(Value buffer) {
+  return llvm::none_of(buffer.getUsers(),
+                       [](Operation *user) {
+                         return Contraction::match(
+                             dyn_cast<FoldOp>(user->getParentOp()));
+                       }) &&
+         llvm::any_of(buffer.getUsers(), [](Operation *user) {
+           auto fold = dyn_cast<FoldOp>(user->getParentOp());
+           return fold && isReduction(fold) && getDepthAxis(*Access::get(user));
+         });
 }
 
 void NarrowStoragePass::propagateForward(Operation *op) {
@@ -275,7 +274,7 @@ void NarrowStoragePass::runOnOperation() {
   FloatType half = bfloat ? builder.getBF16Type() : builder.getF16Type();
   model.walk([&](AllocOp alloc) {
     if (!weightsOnly && signal.contains(alloc) && canNarrow(alloc) &&
-        (!productsOnly || llvm::any_of(alloc->getUsers(), readsDotFactor)))
+        !(keepRows && isNormalized(alloc)))
       alloc.getResult().setType(alloc.getType().withElementType(half));
   });
   SmallVector<ConstantOp> constants;

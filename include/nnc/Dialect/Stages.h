@@ -8,10 +8,6 @@
 
 namespace mlir::nn {
 
-/// Marks storage that holds a product's panel as `[..., steps / 2, columns,
-/// 2]`, padded for whole vectors and instructions.
-constexpr StringLiteral kPairedAttr = "nn.paired";
-
 /// On a stage of a chain, its extents before tasks divided it.
 constexpr StringLiteral kWholeExtentsAttr = "nn.extents";
 

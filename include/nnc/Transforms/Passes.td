@@ -119,8 +119,8 @@ def NarrowStoragePass : NN_Pass<"nn-narrow-storage"> {
     Option<"bfloat", "bf16", "bool", "false", "Use `bf16` instead of `f16`">,
     ListOption<"keep", "keep", "std::string",
                "Glob patterns of nodes whose tensors stay `f32`">,
-    Option<"productsOnly", "products-only", "bool", "false",
-           "Narrow only the factors of products with a matrix of weights">,
+    Option<"keepRows", "keep-rows", "bool", "false",
+           "Leave the inputs of a softmax or a norm in `f32`">,
     Option<"weightsOnly", "weights-only", "bool", "false",
            "Narrow only constants">
   ];

@@ -36,7 +36,9 @@ struct DotInstruction {
   const char *getMatrixIntrinsic(const Target &target) const;
 };
 
-/// Whether `panel` has `kPairedAttr`.
+/// Marks storage that holds a panel as `[..., steps / 2, columns, 2]`, padded
+/// for whole vectors and instructions.
+constexpr StringLiteral kPairedAttr = "nn.paired";
 bool isPaired(const Access &panel);
 
 /// Whether `product` can take several steps of its fold's last axis at once.

@@ -30,14 +30,6 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-/// Whether `buffer` is an inner tensor that a product reads.
-static bool feedsProduct(Value buffer) {
-  return isOnlyLoadedAndStored(buffer) &&
-         llvm::any_of(buffer.getUsers(), [](Operation *user) {
-           return Contraction::match(dyn_cast<FoldOp>(user->getParentOp()));
-         });
-}
-
 namespace {
 class KernelEmitter final : public TileEmitter {
 public:
@@ -122,9 +114,10 @@ Value KernelEmitter::emitLoad(const MemoryAccess &access) {
 
 void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
   Type scalar = getTensorType(access.buffer).getScalarType();
-  // The instruction flushes subnormals, as the products that read them do.
+  // The instruction flushes subnormals, as the products do. Outputs keep
+  // theirs.
   bool rounds = scalar.isBF16() && target.hasFeature("avx512bf16") &&
-                access.lanes.width >= 8 && feedsProduct(access.buffer);
+                access.lanes.width >= 8 && isOnlyLoadedAndStored(access.buffer);
   if (!rounds)
     return memory.store(access, encode(value, scalar));
   auto rounded = LLVM::CallIntrinsicOp::create(

@@ -26,9 +26,9 @@ void cpu::buildKernelPipeline(
   std::string triple = target.triple.str(), narrowTo;
   if (narrowing) {
     narrowTo = narrowing->bfloat ? "bf16" : "f16";
-    // Tiles stay in the cache, so a conversion that no instruction needs costs
-    // more than the traffic that it saves.
-    narrowing->productsOnly = true;
+    // Rows stay in the cache, so rounding them would save nothing. Without dot
+    // products, converting a broadcast element costs more than its traffic.
+    narrowing->keepRows = true;
     narrowing->weightsOnly =
         !narrowing->bfloat ||
         !DotInstruction::find(target, DotInstruction::BF16);
