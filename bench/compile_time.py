@@ -1,15 +1,12 @@
-"""Times the compiler on graphs of 2,000 and of 20,000 nodes, in seconds of CPU."""
+"""Times the compiler on large graphs and on ones of a tenth the size, in seconds of CPU."""
 
 import argparse
 import resource
 import subprocess
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import onnx
-
-SIZES = 2_000, 20_000
 
 
 def chain(count: int) -> str:
@@ -40,7 +37,7 @@ def wide_sum(count: int) -> str:
     return f"{' '.join(branches(count))} y = Sum({names})"
 
 
-GRAPHS: list[Callable[[int], str]] = [chain, convolutions, wide_concat, wide_sum]
+GRAPHS = {graph.__name__: graph for graph in (chain, convolutions, wide_concat, wide_sum)}
 
 
 def time_compile(body: str, shape: str, folder: Path) -> float:
@@ -59,14 +56,16 @@ def time_compile(body: str, shape: str, folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", default="1, 8, 16, 16", help='a dynamic one is "n, 8, h, w"')
-    shape = parser.parse_args().shape
+    parser.add_argument("--nodes", type=int, default=20_000)
+    parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=list(GRAPHS))
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for graph in GRAPHS:
-            small, large = (time_compile(graph(size), shape, Path(folder)) for size in SIZES)
-            print(
-                f"{graph.__name__}: {small:.2f} s, {large:.2f} s, {large / small:.1f} times",
-                flush=True,
+        for name in args.graphs:
+            small, large = (
+                time_compile(GRAPHS[name](size), args.shape, Path(folder))
+                for size in (args.nodes // 10, args.nodes)
             )
+            print(f"{name}: {small:.2f} s, {large:.2f} s, {large / small:.1f} times", flush=True)
 
 
 if __name__ == "__main__":
