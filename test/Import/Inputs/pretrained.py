@@ -153,9 +153,6 @@ def published():
     runs = [{"input": x, "input_lengths": np.array([x.size]), "scales": scales} for x in sentences]
     voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     write("piper", "rhasspy/piper-voices", voice, runs)
-    voice = {"style": torch.randn(1, 256).numpy() / 10, "speed": np.float32([1])}
-    runs = [{"input_ids": x} | voice for x in sentences]
-    write("kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", runs)
 
 
 for write in (resnet, minilm, gpt2, whisper, detr, dinov2, wav2vec2, t5, published):
