@@ -2,6 +2,8 @@
 
 #include "Flags.h"
 
+#include "Tensors/Compare.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
@@ -153,8 +155,5 @@ ImageOptions tool::getImageOptions(const Arguments &args) {
 }
 
 double tool::getTolerance(const Arguments &args, Precision precision) {
-  double usual = precision == Precision::BF16   ? 5e-2
-                 : precision == Precision::FP16 ? 1e-2
-                                                : 1e-4;
-  return args.getPositive(OPT_tolerance).value_or(usual);
+  return args.getPositive(OPT_tolerance).value_or(getUsualTolerance(precision));
 }

@@ -84,12 +84,6 @@ private:
 };
 } // namespace
 
-static double getTolerance(Precision precision) {
-  return precision == Precision::BF16   ? 5e-2
-         : precision == Precision::FP16 ? 1e-2
-                                        : 1e-4;
-}
-
 /// Integers may be `steps` apart.
 static bool isWithinSteps(const HostTensor &actual, const HostTensor &expected,
                           double steps) {
@@ -175,8 +169,9 @@ Expected<bool> Case::check(CompileOptions options, unsigned threads,
       continue;
     // A second run also shows that the first left nothing behind.
     for (bool fenceAfter : {true, false}) {
-      if (Error error = checkRun(compiled, session, run,
-                                 getTolerance(options.precision), fenceAfter))
+      if (Error error =
+              checkRun(compiled, session, run,
+                       tool::getUsualTolerance(options.precision), fenceAfter))
         return createStringError(
             formatv("run {0}: {1}", index, toString(std::move(error))));
       if (!feedback.empty())

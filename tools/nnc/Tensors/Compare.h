@@ -3,7 +3,7 @@
 #ifndef NNC_TOOLS_TENSORS_COMPARE_H
 #define NNC_TOOLS_TENSORS_COMPARE_H
 
-#include "nnc/Support/HostTensor.h"
+#include "nnc/Driver/Options.h"
 
 namespace nnc::tool {
 
@@ -20,6 +20,13 @@ struct Difference {
 };
 
 Difference compare(const HostTensor &actual, const HostTensor &expected);
+
+/// The relative L2 error within which results of this precision match.
+inline double getUsualTolerance(Precision precision) {
+  return precision == Precision::BF16   ? 5e-2
+         : precision == Precision::FP16 ? 1e-2
+                                        : 1e-4;
+}
 
 } // namespace nnc::tool
 
