@@ -23,22 +23,21 @@ void cpu::buildGraphPipeline(OpPassManager &pm, const Target &target) {
 void cpu::buildKernelPipeline(
     OpPassManager &pm, const Target &target, unsigned pack, bool reference,
     std::optional<NarrowStoragePassOptions> narrowing) {
-  std::string triple = target.triple.str(), narrowTo;
+  std::string triple = target.triple.str();
+  bool bfloat = narrowing && narrowing->bfloat;
   if (narrowing) {
-    narrowTo = narrowing->bfloat ? "bf16" : "f16";
     // Rows stay in the cache, so rounding them would save nothing. Without dot
     // products, converting a broadcast element costs more than its traffic.
     narrowing->keepRows = true;
     narrowing->weightsOnly =
-        !narrowing->bfloat ||
-        !DotInstruction::find(target, DotInstruction::BF16);
+        !bfloat || !DotInstruction::find(target, DotInstruction::BF16);
   }
   if (!reference) {
     pm.addPass(createShareWindowsPass());
     pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
     pm.addPass(createWidenStoragePass({triple, target.cpu}));
-    pm.addPass(createWinogradPass({triple, target.cpu, narrowTo}));
-    pm.addPass(createCopyFactorsPass({triple, target.cpu, narrowTo == "bf16"}));
+    pm.addPass(createWinogradPass({triple, target.cpu, bfloat}));
+    pm.addPass(createCopyFactorsPass({triple, target.cpu, bfloat}));
   }
   if (narrowing)
     pm.addPass(createNarrowStoragePass(*narrowing));

@@ -162,7 +162,7 @@ class Convolution {
 public:
   static std::optional<Convolution> match(StageOp stage);
   /// The best m, or 0 to leave the convolution as it is.
-  int64_t chooseOutputs(const Target &target, StringRef narrowTo);
+  int64_t chooseOutputs(const Target &target, bool isBrain);
   void rewrite(const Transform &transform, unsigned lanes);
 
 private:
@@ -235,7 +235,7 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
   return conv;
 }
 
-int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
+int64_t Convolution::chooseOutputs(const Target &target, bool isBrain) {
   // Weights come from memory, and mostly behind the arithmetic.
   constexpr double kExposed = 0.3;
   /// To load, transform and store one vector.
@@ -247,7 +247,6 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   double inputs = estimate(getInputs());
   double inputVectors = std::ceil(inputs / lanes);
   double outputVectors = std::ceil(estimate(getOutputs()) / lanes);
-  bool isBrain = narrowTo == "bf16";
   // A model's own bf16 weights would be rounded twice, or lose their speed.
   bool wasBrain = filter.getType().getElementType().isBF16();
   const DotInstruction *dot =
@@ -256,7 +255,8 @@ int64_t Convolution::chooseOutputs(const Target &target, StringRef narrowTo) {
   if (dot && (wasBrain || dot->getMatrixIntrinsic(target)))
     return 0;
   double rate = dot ? 4 : 2;
-  double bytes = narrowTo.empty() ? target.vectorBytes : target.vectorBytes / 2;
+  // `f16` chooses as `f32` does, so that it halves the weights.
+  double bytes = isBrain ? target.vectorBytes / 2 : target.vectorBytes;
   auto price = [&](double products, double taps) {
     double arithmetic = batch * products * inputs * outputVectors / rate;
     double memory =
@@ -461,7 +461,7 @@ struct WinogradPass : OnTarget<WinogradPass, cpu::impl::WinogradPassBase> {
           getStride(Contraction::match(fold)->lhs, Var::fold(2)) == 1)
         sortImageAxes(stage);
       if (std::optional<Convolution> conv = Convolution::match(stage))
-        if (int64_t outputs = conv->chooseOutputs(target, narrowTo))
+        if (int64_t outputs = conv->chooseOutputs(target, bfloat))
           conv->rewrite(Transform(outputs), target.getLanes());
     });
   }

@@ -10,6 +10,11 @@ defvar CPU_TargetOptions = [
   Option<"cpu", "cpu", "std::string", "", "Default: this machine's">
 ];
 
+defvar CPU_NarrowingOptions = !listconcat(CPU_TargetOptions, [
+  Option<"bfloat", "bf16", "bool", "false",
+         "Whether `f32` factors will be narrowed to `bf16`">
+]);
+
 class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
     : Pass<name, op> {
   let options = CPU_TargetOptions;
@@ -37,10 +42,7 @@ def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
     Each dense convolution of stride 1 with a constant filter becomes F(4, 3) or
     F(2, 3), or stays, whichever the target's arithmetic and memory favour.
   }];
-  let options = !listconcat(CPU_TargetOptions, [
-    Option<"narrowTo", "narrow-to", "std::string", "",
-           "The type, f16 or bf16, that the weights will be narrowed to">
-  ]);
+  let options = CPU_NarrowingOptions;
 }
 
 def CopyFactorsPass : CPU_Pass<"nn-cpu-copy-factors"> {
@@ -50,10 +52,7 @@ def CopyFactorsPass : CPU_Pass<"nn-cpu-copy-factors"> {
     become consecutive, narrowable and padded with zeros, and a panel that is
     not constant gets its steps in pairs.
   }];
-  let options = !listconcat(CPU_TargetOptions, [
-    Option<"bfloat", "bf16", "bool", "false",
-           "Whether `f32` factors will be narrowed to `bf16`">
-  ]);
+  let options = CPU_NarrowingOptions;
 }
 
 def SimplifyBytesPass : CPU_Pass<"nn-cpu-simplify-bytes"> {
