@@ -112,6 +112,19 @@ Value nn::emitFloatToInteger(ImplicitLocOpBuilder &b, Value value, Type type,
   };
 
   Value lowest = get(floats, isUnsigned ? 0 : -limit), zero = get(floats, 0);
+  // An `f32` holds both ends of a short type exactly, so clamping is all it
+  // takes.
+  if (bits <
+      cast<FloatType>(getElementTypeOrSelf(value)).getFPMantissaWidth()) {
+    Value safe = emitExtremum(b, /*isMax=*/false,
+                              emitExtremum(b, /*isMax=*/true, value, lowest),
+                              get(floats, limit - 1));
+    safe = arith::SelectOp::create(b, compare(arith::CmpFPredicate::OEQ, value),
+                                   safe, zero);
+    Value word =
+        arith::FPToSIOp::create(b, getTypeLike(value, b.getI32Type()), safe);
+    return createConversion(b, b.getLoc(), word, type);
+  }
   Value tooLarge = compare(arith::CmpFPredicate::OGE, get(floats, limit));
   Value safe = arith::SelectOp::create(
       b, compare(arith::CmpFPredicate::OLT, lowest), lowest, value);

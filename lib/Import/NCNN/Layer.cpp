@@ -51,8 +51,10 @@ Array quantize(const Array &x, const Array &scale) {
   return map({x, scale}, [](const Array &x, const Array &scale) {
     // Halves round away from zero.
     Array scaled = clamp(x * scale, -127, 127);
-    return where(scaled < 0, scaled - 0.5, scaled + 0.5)
-        .to(x.builder().getI8Type());
+    Builder &b = x.builder();
+    Array sign = scaled.bitcast(b.getI32Type()) & INT32_MIN;
+    Array half = sign | b.scalar(0.5, x.element()).bitcast(sign.element());
+    return (scaled + half.bitcast(x.element())).to(b.getI8Type());
   });
 }
 
