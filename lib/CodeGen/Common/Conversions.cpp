@@ -114,8 +114,7 @@ Value nn::emitFloatToInteger(ImplicitLocOpBuilder &b, Value value, Type type,
   Value lowest = get(floats, isUnsigned ? 0 : -limit), zero = get(floats, 0);
   // An `f32` holds both ends of a short type exactly, so clamping is all it
   // takes.
-  if (bits <
-      cast<FloatType>(getElementTypeOrSelf(value)).getFPMantissaWidth()) {
+  if (bits <= 16) {
     Value safe = emitExtremum(b, /*isMax=*/false,
                               emitExtremum(b, /*isMax=*/true, value, lowest),
                               get(floats, limit - 1));
