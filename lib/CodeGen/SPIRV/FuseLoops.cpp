@@ -1,7 +1,9 @@
 //===- FuseLoops.cpp - Run a loop of small stages in one workgroup --------===//
 //
 // A step of a recurrent layer is a few small stages, each of which would cost a
-// dispatch. Instead the iterations become the tasks of a sequential kernel.
+// dispatch. Instead the iterations become the tasks of a sequential kernel. A
+// loop that may be long stays around that kernel and takes many iterations at a
+// time, so that a run can be cancelled and no dispatch risks a time-out.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,6 +25,7 @@ using namespace mlir::nn::vulkan;
 
 /// What one workgroup does in the time of a few dispatches.
 static constexpr int64_t kMostSteps = 1 << 18;
+static constexpr int64_t kMostIterations = 256;
 /// As many as fusion gives a stage.
 static constexpr size_t kMostBuffers = 24;
 
@@ -73,8 +76,8 @@ static bool isSmall(LoopOp loop, const Target &target) {
          bytes <= target.workgroupBytes / 4;
 }
 
-/// Gives the stage a first axis for the iterations.
-static void addIterations(StageOp stage, const Expr &counter,
+/// Gives the stage a first axis for `count` iterations from `first` on.
+static void addIterations(StageOp stage, const Expr &counter, const Expr &first,
                           const Expr &count) {
   AxisChange change(Var::Point, stage.getEnd());
   change.begin.insert(change.begin.begin(), 0);
@@ -83,36 +86,43 @@ static void addIterations(StageOp stage, const Expr &counter,
   change.oldVariables.erase(change.oldVariables.begin());
   change.applyTo(stage);
   auto translate = [&](const Atom &atom) -> std::optional<Expr> {
-    return Expr(atom) == counter ? std::optional<Expr>(Var::point(0))
+    return Expr(atom) == counter ? std::optional(first + Var::point(0))
                                  : std::nullopt;
   };
-  stage.walk([&](Operation *op) {
+  stage.getBody()->walk([&](Operation *op) {
     replaceExprs(op,
                  [&](const Expr &expr) { return expr.substitute(translate); });
   });
 }
 
-static void fuse(LoopOp loop, const Expr &count, const Target &target) {
+static void fuse(LoopOp loop, Expr count, const Target &target) {
   OpBuilder builder(loop);
   SmallVector<StageOp> stages(loop.getBody()->getOps<StageOp>());
   SmallVector<AllocOp> locals(loop.getBody()->getOps<AllocOp>());
-  for (Operation &op :
-       llvm::make_early_inc_range(loop.getBody()->without_terminator()))
-    op.moveBefore(loop);
+  bool isShort = Ranges().isNonNegative(kMostIterations - count);
+  Expr first = isShort ? 0 : kMostIterations * loop.getCounter();
+  if (isShort) {
+    for (Operation &op :
+         llvm::make_early_inc_range(loop.getBody()->without_terminator()))
+      op.moveBefore(loop);
+  } else {
+    loop.setConditionAttr(builder.getAttr<ExprAttr>(count - 1 - first));
+    count = Expr::min(count - first, kMostIterations);
+  }
   KernelOp kernel = createKernel(stages);
-  kernel->moveBefore(loop);
   kernel->setAttr(kSequentialAttr, builder.getUnitAttr());
   setInvocations(kernel, std::min(target.invocations, kUsualInvocations));
   for (AllocOp local : locals)
     local->moveBefore(stages.front());
   for (StageOp stage : stages) {
-    addIterations(stage, loop.getCounter(), count);
+    addIterations(stage, loop.getCounter(), first, count);
     Exprs box(stage.getEnd());
     box.front() = 1;
     cutIntoBoxes(stage, box);
     scheduleWithinBox(stage, target);
   }
-  loop.erase();
+  if (isShort)
+    loop.erase();
 }
 
 namespace {
@@ -139,7 +149,6 @@ struct FuseLoopsPass : vulkan::impl::FuseLoopsPassBase<FuseLoopsPass> {
             Expr(atom) != counter && atom.getKind() != Atom::SignedSymbol;
       });
       if (isCounted && Ranges().isNonNegative(count) && count != 0 &&
-          count.getConstant().value_or(0) <= kMaxExtent &&
           !escaping.contains(ExprAttr::get(&getContext(), counter)))
         fuse(loop, count, *target);
     }

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from graph import Graph
 
-LENGTH = (37, 1, 70)
+# The longest takes three dispatches.
+LENGTH = (37, 1, 513)
 
 
 def integer_power(g):
