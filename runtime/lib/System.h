@@ -39,6 +39,9 @@ struct Processors {
 
 Processors countProcessors();
 
+/// Differs in the child of a fork.
+uint64_t getProcessId();
+
 struct Thread;
 /// Returns null on failure.
 Thread *startThread(void (*body)(void *), void *argument);

@@ -109,6 +109,8 @@ void joinThread(Thread *thread) {
 
 void yieldThread() { sched_yield(); }
 
+uint64_t getProcessId() { return getpid(); }
+
 // Apple's systems have no unnamed POSIX semaphores.
 struct Semaphore {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -114,6 +114,8 @@ void joinThread(Thread *thread) {
 
 void yieldThread() { SwitchToThread(); }
 
+uint64_t getProcessId() { return GetCurrentProcessId(); }
+
 Semaphore *createSemaphore() {
   return static_cast<Semaphore *>(CreateSemaphoreW(nullptr, 0, 1, nullptr));
 }

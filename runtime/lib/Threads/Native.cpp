@@ -58,6 +58,7 @@ struct alignas(cacheLine) Helper {
 
 struct Helpers {
   Array<Helper> members;
+  uint64_t process = getProcessId();
 };
 
 Helpers *createHelpers(Team &team) {
@@ -79,7 +80,11 @@ Helpers *createHelpers(Team &team) {
   return helpers;
 }
 
-void destroyHelpers(Helpers *helpers) { dispose(helpers); }
+void destroyHelpers(Helpers *helpers) {
+  // The child of a fork has none of the threads, and would wait for ever.
+  if (helpers && helpers->process == getProcessId())
+    dispose(helpers);
+}
 
 void runWithHelpers(Helpers &helpers, void (*lead)(void *), void *argument) {
   for (Helper &helper : helpers.members)
