@@ -77,12 +77,37 @@ static PyArray_Descr *takeType(PyObject *types, size_t index) {
       Py_NewRef(PyTuple_GetItem(types, index)));
 }
 
-/// Copies only if it must. Floats may be rounded; any other cast must be safe.
+/// Copies only if it must. Floats may be rounded, and Python's integers go to
+/// any type that holds them; any other cast must be safe.
 static PyObject *toDenseArray(PyObject *value, PyArray_Descr *type) {
-  bool rounds = PyArray_Check(value) && PyArray_ISFLOAT(asArray(value)) &&
-                PyDataType_ISFLOAT(type);
+  Reference array(PyArray_Check(value) ? Py_NewRef(value)
+                                       : PyArray_FROM_O(value));
+  if (!array) {
+    Py_DECREF(type);
+    return nullptr;
+  }
+  PyArrayObject *given = asArray(array.get());
+  bool rounds = PyArray_ISFLOAT(given) && PyDataType_ISFLOAT(type);
+  // From a list NumPy checks integers' range, but drops fractions and makes NaN
+  // of None.
+  bool byValue = PyArray_ISINTEGER(given) || PyArray_SIZE(given) == 0;
   int flags = NPY_ARRAY_IN_ARRAY | (rounds ? NPY_ARRAY_FORCECAST : 0);
-  return PyArray_FromAny(value, type, 0, 0, flags, nullptr);
+  return PyArray_FromAny(byValue ? value : array.get(), type, 0, 0, flags,
+                         nullptr);
+}
+
+/// Makes NumPy's complaint name the input.
+static PyObject *blameInput(const char *name) {
+  for (PyObject *kind :
+       {PyExc_TypeError, PyExc_ValueError, PyExc_OverflowError})
+    if (PyErr_ExceptionMatches(kind)) {
+      PyObject *type, *cause, *traceback;
+      PyErr_Fetch(&type, &cause, &traceback);
+      Reference owners[] = {Reference(type), Reference(cause),
+                            Reference(traceback)};
+      return PyErr_Format(kind, "input '%s': %S", name, cause);
+    }
+  return nullptr;
 }
 
 static bool isStatic(const nnc_tensor_info &info) {
@@ -181,8 +206,10 @@ PyObject *Library::runIn(Slot &slot, PyObject *values, PyObject *inputTypes,
   for (size_t index = 0; index < slot.inputs.size(); ++index) {
     PyObject *dense = toDenseArray(PyList_GetItem(values, index),
                                    takeType(inputTypes, index));
+    if (!dense)
+      return blameInput(model->inputs[index].name);
     // The list keeps a converted array alive.
-    if (!dense || PyList_SetItem(values, index, dense))
+    if (PyList_SetItem(values, index, dense))
       return nullptr;
     // A scalar has null dimensions, which would mean the declared shape.
     static constexpr int64_t noExtents = 0;

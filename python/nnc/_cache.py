@@ -74,13 +74,16 @@ def _publish(draft: Path, entry: Path) -> None:
     try:
         draft.rename(entry)
     except OSError:
-        # Losing a race is fine: the winner wrote the same.
         if not entry.is_dir():
             raise
+        # Another process wrote the same, or a cleaner of old files has taken some.
+        for file in draft.iterdir():
+            if not (entry / file.name).exists():
+                file.rename(entry / file.name)
 
 
 def _store(entry: Path, files: Mapping[str, bytes]) -> Path:
-    if not entry.exists():
+    if not all((entry / name).exists() for name in files):
         with _draft() as draft:
             for name, contents in files.items():
                 (draft / name).write_bytes(contents)
@@ -102,9 +105,9 @@ def get_library(model: Path, options: CompileOptions) -> Path:
     def entry_for(sources: list[str]) -> Path:
         return _entry(listing.name, [_digest(model.parent / source) for source in sources])
 
-    if listing.exists():
+    if (listing / _SOURCES).exists():
         entry = entry_for(json.loads((listing / _SOURCES).read_text()))
-        if entry.exists():
+        if (entry / _LIBRARY).exists():
             return entry / _LIBRARY
 
     with _draft() as draft:

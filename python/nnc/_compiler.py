@@ -32,7 +32,7 @@ class CompileOptions(TypedDict, total=False):
     keep_fp32: str | Sequence[str]
     storage: Literal["buffer", "image"]
     pack: Literal[1, 4, 8, 16]
-    shape: Mapping[str, Sequence[int]]
+    shape: Mapping[str, Sequence[int | None]]
     dim: Mapping[str, int]
     bind: Mapping[str, npt.ArrayLike]
     output: str | Sequence[str]
@@ -55,13 +55,12 @@ def _flags(options: CompileOptions, scratch: Path) -> Iterator[str]:
                     np.save(path := scratch / f"{index}.npy", item)
                     yield f"{flag}={name}={path}"
                 else:
-                    yield f"{flag}={name}={'x'.join(map(str, np.ravel(item)))}"
+                    parts = ("?" if part is None else str(part) for part in np.ravel(item))
+                    yield f"{flag}={name}={'x'.join(parts)}"
         elif isinstance(value, bool):
             yield from [flag] * value
-        elif isinstance(value, list | tuple):
-            yield from (f"{flag}={item}" for item in value)
         elif value is not None:
-            yield f"{flag}={value}"
+            yield from (f"{flag}={item}" for item in np.ravel(np.asarray(value)))
 
 
 def run_compiler(model: StrPath, output: StrPath, options: CompileOptions) -> list[Path]:
@@ -76,7 +75,8 @@ def run_compiler(model: StrPath, output: StrPath, options: CompileOptions) -> li
             message = result.stderr.strip().removeprefix("nnc: error: ")
             raise CompileError(message or f"nnc ended with status {result.returncode}")
         sources = os.fsdecode(depfile.read_bytes()).removesuffix("\n").split(" \\\n  ")[1:]
-        return [Path(re.sub(r"\\(?=[ #])|\$(\$)", r"\1", source)) for source in sources]
+        paths = [Path(re.sub(r"\\(?=[ #])|\$(\$)", r"\1", source)) for source in sources]
+        return [path for path in paths if path.parent != scratch]
 
 
 def compile(model: StrPath, path: StrPath, /, **options: Unpack[CompileOptions]) -> Path:

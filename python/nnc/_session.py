@@ -3,6 +3,7 @@
 import difflib
 import mmap
 import os
+import struct
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,17 @@ def _map(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
+def _check_whole(path: Path) -> None:
+    """The loader would crash on a library that is cut off. Its table of sections comes last."""
+    header = struct.Struct("=4s36xQ10xHH2x")
+    with path.open("rb") as file:
+        magic, table, entry_size, entries = header.unpack(file.read(header.size).ljust(header.size))
+    if magic != b"\x7fELF":
+        raise OSError(f"'{path}' is not a shared library; InferenceSession takes a model")
+    if path.stat().st_size < table + entry_size * entries:
+        raise OSError(f"'{path}' is cut off")
+
+
 _inodes_by_path: dict[Path, list[int]] = {}
 
 
@@ -68,6 +80,7 @@ class Session:
         if threads < 0 or (device or 0) < 0:
             raise ValueError("threads and device must not be negative")
         path = Path(library).absolute()
+        _check_whole(path)
         self._placement = threads, device
         self._library = _runtime.open(
             _loader_name(path), threads, 0 if device is None else device + 1

@@ -5,9 +5,11 @@ import pickle
 import shutil
 import subprocess
 import sys
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from signal import alarm
 from unittest import mock
 
 import numpy as np
@@ -60,6 +62,37 @@ class SessionTest(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "no output", session.run, ["other"], {"ids": ids})
         assert_array_equal(run_one(session, ids=ids), [30, 10])
 
+    def test_converts_no_list_with_a_loss(self):
+        lookup, scale = nnc.InferenceSession("lookup.onnx"), nnc.InferenceSession("scale.onnx")
+        self.assertRaisesRegex(TypeError, "input 'ids'", run_one, lookup, ids=[1.9, 0])
+        self.assertRaisesRegex(OverflowError, "input 'ids'", run_one, lookup, ids=[2**32, 0])
+        self.assertRaisesRegex(ValueError, "input 'ids'", run_one, lookup, ids=[[1], 0])
+        self.assertRaisesRegex(TypeError, "input 'gain'", run_one, scale, signal=SIGNAL, gain=None)
+
+    def test_takes_arrays_and_open_extents_as_options(self):
+        options = {"image": {"image": "rgb"}, "mean": np.array([0, 0.5, 1])}
+        session = nnc.InferenceSession("planar.onnx", shape={"image": (1, 3, None, 1)}, **options)
+        planes = run_one(session, image=np.zeros((1, 2, 1, 3), np.uint8))
+        np.testing.assert_allclose(planes[0, :, 0, 0], [0, -0.5, -1], atol=1e-6)
+
+    def test_refuses_a_damaged_library(self):
+        whole = nnc.compile("double.onnx", "whole.so").read_bytes()
+        Path("cut.so").write_bytes(whole[: len(whole) // 4])
+        self.assertRaisesRegex(OSError, "cut off", nnc.load, "cut.so")
+        self.assertRaisesRegex(OSError, "not a shared library", nnc.load, "double.onnx")
+
+    def test_survives_a_fork(self):
+        session = nnc.InferenceSession("scale.onnx", threads=2)
+        ones = np.ones((1000, 1000), np.float32)
+        run_one(session, signal=ones, gain=2)
+        time.sleep(0.1)  # Until the helper sleeps.
+        if (child := os.fork()) == 0:
+            alarm(60)
+            right = (run_one(session, signal=ones, gain=3) == 3).all()
+            del session
+            os._exit(0 if right else 1)
+        self.assertEqual(os.waitpid(child, 0)[1], 0)
+
     def test_serves_several_threads(self):
         session = nnc.InferenceSession("scale.onnx", threads=2)
 
@@ -110,6 +143,12 @@ class CacheTest(unittest.TestCase):
             )
             rows = run_one(nnc.InferenceSession("external.onnx"), ids=[0, 2])
             assert_array_equal(rows, table[[0, 2]])
+
+    def test_replaces_deleted_files(self):
+        for lost in ("model.so", "sources.json"):
+            nnc.InferenceSession("double.onnx")
+            next(self.cache.glob(f"*/{lost}")).unlink()
+        assert_array_equal(run_one(nnc.InferenceSession("double.onnx"), signal=SIGNAL), 2 * SIGNAL)
 
     def test_failure_leaves_no_entry(self):
         with self.assertRaisesRegex(nnc.CompileError, "did you mean 'length'"):
