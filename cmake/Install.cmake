@@ -39,7 +39,7 @@ if(NNC_ENABLE_VULKAN)
 endif()
 
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/nnc)
-install(DIRECTORY docs DESTINATION share/doc/nnc)
+install(DIRECTORY docs examples DESTINATION share/doc/nnc)
 
 # The licences of everything that is linked in or bundled.
 set(licence_dir share/doc/nnc/licences)

@@ -40,6 +40,22 @@ function(_nnc_link target library)
                "$<LINK_ONLY:${library}>")
 endfunction()
 
+# The header would clash with another model's, or hide one of the system's.
+function(_nnc_check_name target name)
+  get_property(taken TARGET ${target} PROPERTY NNC_MODELS)
+  if(name IN_LIST taken)
+    message(FATAL_ERROR "nnc_add_model: ${target} already has a model called "
+                        "'${name}'; give another NAME")
+  endif()
+  set_property(TARGET ${target} APPEND PROPERTY NNC_MODELS ${name})
+  foreach(folder IN LISTS CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    if(EXISTS "${folder}/${name}.h")
+      message(WARNING "nnc_add_model: the model's header hides "
+                      "${folder}/${name}.h; give another NAME")
+    endif()
+  endforeach()
+endfunction()
+
 # The runtime looks for a weights file beside the program or library.
 function(_nnc_copy_weights target object)
   # CMake lets only a target's own folder add a step to it.
@@ -90,6 +106,7 @@ function(nnc_add_model target model)
     cmake_path(GET model STEM LAST_ONLY stem)
     string(MAKE_C_IDENTIFIER "${stem}" arg_NAME)
   endif()
+  _nnc_check_name(${target} ${arg_NAME})
   if(NOT arg_TRIPLE)
     _nnc_get_triple(arg_TRIPLE)
   endif()
@@ -116,6 +133,12 @@ function(nnc_add_model target model)
     DEPFILE "${object}.d"
     COMMENT "Compiling model ${arg_NAME}"
     VERBATIM)
+  # A rule runs only for a target of its own folder.
+  get_target_property(home ${target} SOURCE_DIR)
+  if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    add_custom_target(${target}-${arg_NAME} DEPENDS "${object}")
+    add_dependencies(${target} ${target}-${arg_NAME})
+  endif()
   target_sources(${target} PRIVATE "${object}" "${folder}/${arg_NAME}.h")
   _nnc_link(${target} nnc::runtime)
   target_include_directories(${target} PRIVATE "${folder}")
