@@ -300,6 +300,20 @@ llvm::Expected<Artifacts> nnc::compileInto(const ScratchFolder &scratch,
       .run(std::move(model));
 }
 
+/// The user does not name the files beside the output, so one may be replaced
+/// only if it holds the `marker` that nnc writes.
+static llvm::Error checkIsReplaceable(StringRef path, StringRef marker) {
+  auto existing = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                              /*RequiresNullTerminator=*/false);
+  if (!existing || (*existing)->getBuffer().empty() ||
+      (*existing)->getBuffer().contains(marker))
+    return llvm::Error::success();
+  return llvm::createStringError(
+      "'" + path +
+      "' was not written by nnc and would be lost; move it, or choose another "
+      "output name");
+}
+
 llvm::Expected<CompileSummary>
 nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
   std::vector<std::string> sources = getSources(*model);
@@ -317,9 +331,12 @@ nnc::compile(Model model, const CompileOptions &options, StringRef outputPath) {
   for (const Output &output : artifacts->outputs)
     if (auto error = checkIsNoSource(output.path, sources))
       return error;
-  if (auto error = checkHeaderIsReplaceable(artifacts->summary.headerPath))
+  const CompileSummary &summary = artifacts->summary;
+  if (auto error = checkIsReplaceable(summary.headerPath, kHeaderMarker))
+    return error;
+  if (auto error = checkIsReplaceable(summary.weightsPath, NNC_WEIGHTS_MAGIC))
     return error;
   if (auto error = publish(artifacts->outputs))
     return error;
-  return artifacts->summary;
+  return summary;
 }

@@ -39,6 +39,7 @@ static llvm::Expected<Model> parse(MLIRContext &context, StringRef text,
     return llvm::createStringError(
         path + ": this is the output of --emit kernels, which is already "
                "scheduled for a target; compile that of --emit nn");
+  (*model)->setAttr("nn.sources", Builder(&context).getStrArrayAttr(path));
   return model;
 }
 

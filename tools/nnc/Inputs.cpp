@@ -132,6 +132,24 @@ InputFiles::fitTo(const nnc_model *model, MissingInputs missing) const {
   return inputs;
 }
 
+/// The compiler checks the names of --shape and --dim, but not for a LIB.
+static Error checkNames(const CompileOptions &options,
+                        ArrayRef<nnc_tensor_info> inputs) {
+  for (const std::string &name : make_first_range(options.shapes))
+    if (Error error = findInput(inputs, name).takeError())
+      return error;
+  SmallVector<StringRef> open;
+  for (const nnc_tensor_info &input : inputs)
+    for (auto [axis, extent] : enumerate(getShape(input)))
+      if (extent == NNC_DYNAMIC)
+        open.push_back(input.dim_names[axis]);
+  for (const std::string &name : make_first_range(options.dims))
+    if (!is_contained(open, name))
+      return createStringError("the library has no dynamic dimension '" + name +
+                               "'" + suggest(name, open));
+  return Error::success();
+}
+
 Expected<Workload> Workload::load(const Arguments &args,
                                   MissingInputs missing) {
   StringRef path = args.getOperand("a model or library");
@@ -155,9 +173,12 @@ Expected<Workload> Workload::load(const Arguments &args,
   if (!files)
     return files.takeError();
   Expected<Session> session =
-      Session::create(openOrBuild(path, std::move(*options)), sessionOptions);
+      Session::create(openOrBuild(path, *options), sessionOptions);
   if (!session)
     return session.takeError();
+  if (isLibrary(path))
+    if (Error error = checkNames(*options, getInputs(session->getModel())))
+      return error;
   auto inputs = files->fitTo(session->getModel(), missing);
   if (!inputs)
     return inputs.takeError();

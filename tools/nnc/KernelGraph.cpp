@@ -111,6 +111,9 @@ Error tool::drawKernels(ModuleOp module, StringRef path) {
   StringRef format = sys::path::extension(path).substr(1);
   if (path == "-" || format == "dot")
     return printSource(module, path);
+  if (format.empty())
+    return llvm::createStringError("the drawing '" + path +
+                                   "' needs a suffix, such as .svg or .dot");
   llvm::ErrorOr<std::string> dot = sys::findProgramByName("dot");
   if (!dot)
     return llvm::createStringError(

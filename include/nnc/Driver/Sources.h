@@ -8,7 +8,7 @@
 
 namespace nnc {
 
-/// Every file that the importer read; none for IR.
+/// Every file that `loadModel` read.
 std::vector<std::string> getSources(mlir::ModuleOp model);
 
 /// Fails if writing `output` would replace one of `sources`.

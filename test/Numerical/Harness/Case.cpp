@@ -19,16 +19,13 @@ using namespace nnc::numerical;
 
 static Expected<HostTensor> readArray(StringRef folder,
                                       const json::Value &name) {
-  auto file = MemoryBuffer::getFile(folder + "/" + *name.getAsString());
-  if (!file)
-    return createFileError(*name.getAsString(), file.getError());
-  return tool::parseNpy((*file)->getBuffer());
+  return tool::readTensor((folder + "/" + *name.getAsString()).str());
 }
 
 Expected<Case> Case::read(StringRef folder) {
-  auto file = MemoryBuffer::getFile(folder + "/case.json");
+  auto file = tool::readFile((folder + "/case.json").str());
   if (!file)
-    return createFileError(folder + "/case.json", file.getError());
+    return file.takeError();
   Expected<json::Value> parsed = json::parse((*file)->getBuffer());
   if (!parsed)
     return parsed.takeError();

@@ -39,8 +39,9 @@ static void printSummary(const CompileSummary &summary, StringRef output,
      << ")\n";
 }
 
-/// A make rule for `output`, with one of the model's files on each line.
-static std::string formatDependencies(StringRef output, mlir::ModuleOp model) {
+/// A make rule for `output`, with one source on each line.
+static std::string formatDependencies(StringRef output,
+                                      ArrayRef<std::string> sources) {
   std::string rule;
   auto appendPath = [&](StringRef path) {
     for (char c : path) {
@@ -51,7 +52,7 @@ static std::string formatDependencies(StringRef output, mlir::ModuleOp model) {
   };
   appendPath(output);
   rule += ":";
-  for (const std::string &source : getSources(model)) {
+  for (const std::string &source : sources) {
     rule += " \\\n  ";
     appendPath(source);
   }
@@ -61,6 +62,8 @@ static std::string formatDependencies(StringRef output, mlir::ModuleOp model) {
 Error tool::compileCommand(const Arguments &args) {
   Clock::time_point start = Clock::now();
   StringRef path = args.getOperand("a model");
+  if (isLibrary(path))
+    return createFileError(path, createStringError("it is compiled already"));
   std::optional<EmitStage> stage =
       args.getChoice<EmitStage>(OPT_emit, {{"nn", EmitStage::NN},
                                            {"kernels", EmitStage::Kernels},
@@ -84,7 +87,9 @@ Error tool::compileCommand(const Arguments &args) {
   if (!model)
     return model.takeError();
   std::vector<std::string> sources = getSources(**model);
-  sources.emplace_back(path);
+  for (Assignment binding : args.getAssignments(OPT_bind))
+    if (sys::fs::is_regular_file(binding.value))
+      sources.emplace_back(binding.value);
   for (StringRef written : {StringRef(output), args.get(OPT_depfile)})
     if (Error error = checkIsNoSource(written, sources))
       return error;
@@ -95,7 +100,7 @@ Error tool::compileCommand(const Arguments &args) {
 
   if (args.has(OPT_depfile))
     if (Error error = writeOutput(args.get(OPT_depfile), [&](raw_ostream &os) {
-          os << formatDependencies(output, **model);
+          os << formatDependencies(output, sources);
           return Error::success();
         }))
       return error;

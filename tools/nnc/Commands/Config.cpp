@@ -4,7 +4,7 @@
 
 #include "nnc/Driver/Installed.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Program.h"
 
 using namespace llvm;
 using namespace nnc;
@@ -26,6 +26,10 @@ Error tool::configCommand(const Arguments &args) {
     append_range(words, flags->compile);
   if (args.has(OPT_libs))
     append_range(words, flags->link);
-  outs() << join(words, " ") << "\n";
+  interleave(
+      words, outs(),
+      [](StringRef word) { sys::printArg(outs(), word, /*Quote=*/false); },
+      " ");
+  outs() << "\n";
   return Error::success();
 }

@@ -191,9 +191,7 @@ Error tool::inspectCommand(const Arguments &args) {
     return model.takeError();
   if (!args.has(OPT_graph))
     return print(inspectModel(std::move(*model), *options), args);
-  std::vector<std::string> sources = getSources(**model);
-  sources.emplace_back(path);
-  if (Error error = checkIsNoSource(args.get(OPT_graph), sources))
+  if (Error error = checkIsNoSource(args.get(OPT_graph), getSources(**model)))
     return error;
   if (Error error = lowerToKernels(**model, *options))
     return error;

@@ -4,8 +4,10 @@
 
 #include "nnc/Support/ImageAxes.h"
 
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 #include <libexif/exif-data.h>
 #include <stb/stb_image.h>
@@ -58,7 +60,34 @@ static void turnUpright(const stbi_uc *stored, int orientation,
     }
 }
 
+/// stb checks neither the length of the uncompressed formats nor the range of a
+/// PNM file's values, and would return garbage.
+static Error checkUncompressed(StringRef contents) {
+  static const Regex pnmHeader([] {
+    std::string number = "([[:space:]]|#[^\n]*\n)+([0-9]{1,9})";
+    return "^P([56])" + number + number + number + "[[:space:]]";
+  }());
+  constexpr size_t longestHeader = 4096;
+  uint64_t length = 0;
+  SmallVector<StringRef> fields;
+  if (contents.starts_with("BM") && contents.size() >= 6) {
+    length = support::endian::read32le(contents.data() + 2);
+  } else if (contents.starts_with("P5") || contents.starts_with("P6")) {
+    if (!pnmHeader.match(contents.take_front(longestHeader), &fields) ||
+        fields[7] != "255")
+      return createStringError("a PGM or PPM file must have values up to 255");
+    length = fields[0].size() + std::stoull(fields[3].str()) *
+                                    std::stoull(fields[5].str()) *
+                                    (fields[1] == "6" ? 3 : 1);
+  }
+  if (contents.size() < length)
+    return createStringError("the image is cut off");
+  return Error::success();
+}
+
 static Expected<Pixels> decode(StringRef contents, int channels) {
+  if (Error error = checkUncompressed(contents))
+    return error;
   Pixels pixels;
   pixels.channels = channels;
   int size = std::min<size_t>(contents.size(), INT_MAX), stored = 0;

@@ -38,7 +38,8 @@ static Expected<StringRef> consumeDictionary(StringRef &contents) {
         "this is a .npz archive; save each input with numpy.save");
   if (!contents.consume_front(magic))
     return createStringError("not a .npy file; an input must be a .npy file, "
-                             "an ONNX tensor (.pb) or an image");
+                             "an ONNX tensor (.pb), or a .png, .jpg, .bmp, "
+                             ".gif, .pgm or .ppm image");
   // Version 1 gives the length in two bytes, and later ones in four.
   size_t start = contents.starts_with("\1") ? 4 : 6;
   size_t length = 0;
