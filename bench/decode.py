@@ -18,7 +18,7 @@ import engines
 import numpy as np
 import programs
 from cases import Array, Case
-from compare import PAUSE_SECONDS, ROOT
+from compare import PAUSE_SECONDS, ROOT, print_cells
 from worker import Worker
 
 # "A compiler wins between the layers."
@@ -131,7 +131,7 @@ def main() -> None:
     for threads in args.threads:
         ours, *peers = measure(case, threads, args)
         cells = [f"{value:.2f}" for value in (ours, *peers, min(peers) / ours)]
-        programs.print_row(threads, *cells)
+        print_cells(str(threads), *cells)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import suites
-from compare import ROOT
+from compare import ROOT, print_cells
 
 
 def make_parser(description: str | None, models: list[str]) -> argparse.ArgumentParser:
@@ -37,10 +37,6 @@ def compile_model(
     return [f"-I{folder}", folder / "model.o", *flags]
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_titles(*titles: str) -> None:
-    print_row(*titles)
-    print("|---" + "|--:" * (len(titles) - 1) + "|")
+def print_titles(first: str, *titles: str) -> None:
+    print_cells(first, *titles)
+    print_cells("-" * 22, *["-" * 10 + ":"] * len(titles))

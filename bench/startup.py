@@ -17,6 +17,7 @@ from pathlib import Path
 import cases
 import programs
 import suites
+from compare import print_cells
 
 
 def start(command: list[str | Path]) -> tuple[float, float]:
@@ -59,7 +60,7 @@ def main() -> None:
             ]
             ms, mb, peer_ms, peer_mb = map(statistics.median, zip(*rounds, strict=True))
             times = (f"{ms:.1f}", f"{peer_ms:.1f}", f"{ms / peer_ms:.2f}")
-            programs.print_row(name, *times, f"{mb:.0f}", f"{peer_mb:.0f}")
+            print_cells(name, *times, f"{mb:.0f}", f"{peer_mb:.0f}")
 
 
 if __name__ == "__main__":

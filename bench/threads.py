@@ -13,6 +13,7 @@ from pathlib import Path
 import cases
 import programs
 import suites
+from compare import print_cells
 
 # Whether the runtime has OpenMP, and who owns the threads.
 SOURCES = {"OpenMP": (True, "own"), "no OpenMP": (False, "own"), "application": (False, "pool")}
@@ -38,7 +39,7 @@ def main() -> None:
                 fitting, rest = measure(program, owner, cores, args.rounds)
                 crowded, _ = measure(program, owner, 4 * cores, args.rounds)
                 cells = (f"{value:.2f}" for value in (fitting, crowded, crowded / fitting, rest))
-                programs.print_row(f"{name}, {source}", *cells)
+                print_cells(f"{name}, {source}", *cells)
 
 
 if __name__ == "__main__":

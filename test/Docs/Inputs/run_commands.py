@@ -14,11 +14,12 @@ import onnx
 
 ROOT, BUILD = map(Path, sys.argv[1:3])
 ELSEWHERE = {
+    r"apt-get": "it installs packages as root",
     r"scripts/(demo|test|lint)\b": ".ci/run runs it",
     r"scripts/package|pip install|tar -xf": "scripts/test-packages runs it",
     r"\./export\.py": "Tools/example-huggingface.test runs it, with -Dtorch",
-    r"bench/\w+\.py": "it is a benchmark",
-    r"scripts/(fuzz|conformance)|build-(sanitize|fuzz)": "it is a long suite of its own",
+    r"bench/\w+\.py": "Docs/benchmarks.test runs it, with -Dslow",
+    r"scripts/(fuzz|conformance)": "it is a long suite of its own",
 }
 if "--slow" not in sys.argv or not shutil.which("aarch64-linux-gnu-g++"):
     ELSEWHERE["aarch64-linux-gnu-gcc"] = "it needs -Dslow and a cross compiler"
