@@ -138,6 +138,8 @@ function(nnc_add_model target model)
   if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     add_custom_target(${target}-${arg_NAME} DEPENDS "${object}")
     add_dependencies(${target} ${target}-${arg_NAME})
+    set_source_files_properties("${object}" "${folder}/${arg_NAME}.h"
+      TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON)
   endif()
   target_sources(${target} PRIVATE "${object}" "${folder}/${arg_NAME}.h")
   _nnc_link(${target} nnc::runtime)
