@@ -60,9 +60,9 @@ static void turnUpright(const stbi_uc *stored, int orientation,
     }
 }
 
-/// stb checks neither the length of the uncompressed formats nor the range of a
+/// stb checks neither that a BMP, GIF or PNM file is whole, nor the range of a
 /// PNM file's values, and would return garbage.
-static Error checkUncompressed(StringRef contents) {
+static Error checkDecodable(StringRef contents) {
   static const Regex pnmHeader([] {
     std::string number = "([[:space:]]|#[^\n]*\n)+([0-9]{1,9})";
     return "^P([56])" + number + number + number + "[[:space:]]";
@@ -80,13 +80,15 @@ static Error checkUncompressed(StringRef contents) {
                                     std::stoull(fields[5].str()) *
                                     (fields[1] == "6" ? 3 : 1);
   }
-  if (contents.size() < length)
+  bool lacksTrailer =
+      contents.starts_with("GIF8") && !contents.rtrim('\0').ends_with(";");
+  if (contents.size() < length || lacksTrailer)
     return createStringError("the image is cut off");
   return Error::success();
 }
 
 static Expected<Pixels> decode(StringRef contents, int channels) {
-  if (Error error = checkUncompressed(contents))
+  if (Error error = checkDecodable(contents))
     return error;
   Pixels pixels;
   pixels.channels = channels;
