@@ -1,7 +1,7 @@
 //===- Flags.cpp - From the command line to the library's options ---------===//
 
 #include "Flags.h"
-
+#include "Choices.h"
 #include "Tensors/Compare.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -47,24 +47,15 @@ static std::optional<HostTensor> parseLiteral(StringRef text) {
 
 static void readCodeOptions(const Arguments &args, CompileOptions &options) {
   options.target =
-      args.getChoice<TargetKind>(OPT_target, {{"cpu", TargetKind::CPU},
-                                              {"vulkan", TargetKind::Vulkan}})
-          .value_or(options.target);
-  options.fp16 = args.getChoice<Fp16Mode>(
-      OPT_fp16, {{"packed", Fp16Mode::Packed},
-                 {"storage", Fp16Mode::Storage},
-                 {"arithmetic", Fp16Mode::Arithmetic}});
+      args.getChoice(OPT_target, kTargets).value_or(options.target);
+  options.fp16 = args.getChoice(OPT_fp16, kFp16Modes);
   options.precision =
-      args.getChoice<Precision>(OPT_precision, {{"fp32", Precision::FP32},
-                                                {"fp16", Precision::FP16},
-                                                {"bf16", Precision::BF16}})
+      args.getChoice(OPT_precision, kPrecisions)
           .value_or(options.fp16 ? Precision::FP16 : Precision::FP32);
   if (options.fp16 && options.precision != Precision::FP16)
     usageError("--fp16 goes with --precision fp16");
   options.storage =
-      args.getChoice<Storage>(OPT_storage, {{"buffer", Storage::Buffer},
-                                            {"image", Storage::Image}})
-          .value_or(options.storage);
+      args.getChoice(OPT_storage, kStorages).value_or(options.storage);
   if (options.storage == Storage::Image && options.target != TargetKind::Vulkan)
     usageError("--storage image goes with --target vulkan");
   options.pack = args.getChoice<unsigned>(

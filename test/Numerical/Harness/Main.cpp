@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Case.h"
+#include "Choices.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
@@ -62,11 +63,20 @@ static cl::opt<bool> reference("reference", cl::init(true),
 
 static unsigned toNumber(StringRef text) { return std::stoul(text.str()); }
 
+template <typename T>
+static T choose(StringRef word, tool::Choices<T> choices) {
+  for (auto [name, value] : choices)
+    if (name == word)
+      return value;
+  reportFatalUsageError("unknown value '" + word + "'");
+}
+
 static Axis axes[] = {
     {"shapes",
      {"static", "dynamic"},
      [](Configuration &to, StringRef value) {
-       to.isStatic = value == "static";
+       to.isStatic =
+           choose<bool>(value, {{"static", true}, {"dynamic", false}});
      }},
     {"pack",
      {"0", "1", "4", "8", "16"},
@@ -89,8 +99,7 @@ static Axis axes[] = {
     {"target",
      {"cpu"},
      [](Configuration &to, StringRef value) {
-       if (value == "vulkan")
-         to.options.target = TargetKind::Vulkan;
+       to.options.target = choose(value, tool::kTargets);
      }},
     {"gpu",
      {"usual"},
@@ -101,21 +110,16 @@ static Axis axes[] = {
     {"precision",
      {"fp32"},
      [](Configuration &to, StringRef value) {
-       to.options.precision = value == "fp16"   ? Precision::FP16
-                              : value == "bf16" ? Precision::BF16
-                                                : Precision::FP32;
+       to.options.precision = choose(value, tool::kPrecisions);
      }},
     {"fp16",
      {"best"},
      [](Configuration &to, StringRef value) {
        if (value != "best")
-         to.options.fp16 = value == "packed"    ? Fp16Mode::Packed
-                           : value == "storage" ? Fp16Mode::Storage
-                                                : Fp16Mode::Arithmetic;
+         to.options.fp16 = choose(value, tool::kFp16Modes);
      }},
     {"storage", {"buffer"}, [](Configuration &to, StringRef value) {
-       if (value == "image")
-         to.options.storage = Storage::Image;
+       to.options.storage = choose(value, tool::kStorages);
      }}};
 
 /// Takes element `pick(axis)` of each list of values, going round.
