@@ -270,9 +270,7 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
           [&](auto) {
             Value value = createConversion(b, b.getLoc(), operands[0], type,
                                            isa<arith::UIToFPOp>(op));
-            return isHalf(to) && !op->hasAttr(kUnroundedAttr)
-                       ? decode(encode(value, to), to)
-                       : value;
+            return isHalf(to) ? decode(encode(value, to), to) : value;
           })
       .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) {
         return emitFloatToInteger(b, operands[0], type,

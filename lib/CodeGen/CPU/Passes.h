@@ -31,9 +31,6 @@ private:
   }
 };
 
-/// Marks a conversion to 16 bits that only gives a sum the type of its op.
-constexpr StringLiteral kUnroundedAttr = "nn.unrounded";
-
 } // namespace mlir::nn::cpu
 
 #endif // NNC_LIB_CODEGEN_CPU_PASSES_H

@@ -16,9 +16,8 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-/// Lets the loads of a fold do its conversions, and leaves its sum unrounded.
+/// Lets the loads of a fold do its conversions.
 static void mergeConversions(FoldOp fold) {
-  bool sumsHalves = false;
   for (auto widen : llvm::make_early_inc_range(fold.getOps<arith::ExtFOp>()))
     if (auto load = widen.getIn().getDefiningOp<LoadOp>();
         load && load->hasOneUse() && widen.getType().isF32() &&
@@ -26,12 +25,7 @@ static void mergeConversions(FoldOp fold) {
       load.getResult().setType(widen.getType());
       widen.replaceAllUsesWith(load.getResult());
       widen.erase();
-      sumsHalves = true;
     }
-  if (sumsHalves && fold->hasOneUse() &&
-      isa<arith::TruncFOp>(*fold->user_begin()))
-    fold->user_begin()->setAttr(kUnroundedAttr,
-                                UnitAttr::get(fold.getContext()));
 }
 
 /// Whether `user` loads the rows or the panel of a matrix product.

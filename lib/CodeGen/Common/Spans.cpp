@@ -41,7 +41,9 @@ Values nn::emitSpans(Emitter &emitter, const Tiling &tiling, ValueRange carried,
                      function_ref<Values(const Span &, ValueRange)> body) {
   const Ranges &ranges = emitter.getRanges();
   Expr start = ranges.simplify(tiling.begin), end = ranges.simplify(tiling.end);
-  if (!ranges.isNonNegative(end - start) && tiling.tile > 1 && start != 0)
+  // A whole extent is never negative, but the part that a task needs may be.
+  if (!ranges.isNonNegative(end - start) && tiling.tile > 1 &&
+      (start != 0 || end.uses(Var::Task)))
     end = Expr::max(start, end);
   Values values = carried;
   auto emitTiles = [&](const Expr &first, const Expr &last, int64_t size) {

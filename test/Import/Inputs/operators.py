@@ -47,7 +47,7 @@ def declare(name, array):
     )
 
 
-def case(operator, inputs, outputs="y", opset=21, **attributes):
+def case(operator, inputs, outputs="y", opset=21, tolerance=0, fields=None, **attributes):
     """`outputs` has a letter for each output, and `_` for one that is left out."""
     domain, _, operator = operator.rpartition(".")
     named = {f"x{n}": value for n, value in enumerate(inputs) if value is not None}
@@ -57,7 +57,7 @@ def case(operator, inputs, outputs="y", opset=21, **attributes):
         ["" if value is None else f"x{n}" for n, value in enumerate(inputs)],
         [letter.strip("_") for letter in outputs],
         domain=domain and "com.microsoft",
-        **attributes,
+        **(attributes | (fields or {})),
     )
     graph = helper.make_graph(
         [node],
@@ -68,7 +68,7 @@ def case(operator, inputs, outputs="y", opset=21, **attributes):
     )
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    write_case(FOLDER / f"{next(numbers)}-{operator}", model, [fed])
+    write_case(FOLDER / f"{next(numbers)}-{operator}", model, [fed], tolerance=tolerance)
 
 
 def recurrent_layers():
@@ -182,6 +182,9 @@ def quantised_operators():
     case("ms.QLinearMul", [*x, *other, *out])
     case("ms.QLinearSigmoid", [*x, *step(0.0041, 0)])
     case("ms.QLinearLeakyRelu", [*x, *out], alpha=0.21)
+    case("ms.QLinearSoftmax", [*x, *step(1 / 256, 0)], tolerance=1, axis=1, fields={"opset": 13})
+    case("ms.QLinearSoftmax", [*x, *step(1 / 256, 0)], tolerance=1, axis=2, fields={"opset": 11})
+    case("ms.QLinearWhere", [real(1, 4, 5, 5) > 0, *x, *other, *out])
     case("ms.QLinearConcat", [*out, *x, *other], axis=1)
     case("ms.QLinearAveragePool", [*x, *out], kernel_shape=[3, 3])
     case("ms.QLinearGlobalAveragePool", [*x, *out], channels_last=1)
@@ -193,6 +196,17 @@ def quantised_operators():
     case("ms.QGemm", [pixels(3, 8), *x[1:], matrix, scales, zeros, bias, *out])
     case("ms.DynamicQuantizeMatMul", [real(2, 3, 8), matrix, scales, zeros, weights(6)])
     case("ms.MatMulIntegerToFloat", [pixels(3, 8), matrix, x[1], scales, x[2], zeros])
+    lone = [Fixed(np.float32([0.02])), Fixed(np.uint8([3]))]
+    case("QLinearMatMul", [pixels(8), *lone, Fixed(pixels(8)), *lone, *step(0.37, 1)])
+    heads = [pixels(2, 5, 2), Fixed(whole(np.int8, -64, 64, 2, 6)), weights(6), x[1], scales]
+    case("ms.QAttention", [*heads, ints(5, 3), x[2], zeros], num_heads=2)
+    gates = [Fixed(whole(np.int8, -64, 64, 2, depth, 12)) for depth in (4, 3)]
+    for shape in [2], [2, 12]:
+        each = [Fixed(random.uniform(0.005, 0.01, shape).astype("f")), Fixed(np.zeros(shape, "i1"))]
+        inputs = [real(5, 2, 4), *gates, weights(2, 24), *[None] * 4, *each, *each]
+        # ONNX Runtime also rounds each step's input and state to 8 bits.
+        layer = {"hidden_size": 3, "direction": "bidirectional"}
+        case("ms.DynamicQuantizeLSTM", inputs, "yhc", tolerance=2e-2, **layer)
     packed = [real(2, 3, 40), Fixed(whole(np.uint8, 0, 256, 6, 3, 8)), weights(6, 3)]
     for zero in [None, Fixed(whole(np.uint8, 0, 256, 6, 2))]:
         case("ms.MatMulNBits", [*packed, zero], K=40, N=6, bits=4, block_size=16)

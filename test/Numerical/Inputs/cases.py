@@ -33,11 +33,12 @@ def _tolerance(plain, optimised):
     return float(3 * np.linalg.norm(plain - optimised) / (np.linalg.norm(plain) + 1e-30))
 
 
-def write_case(folder, model, runs, feedback=None, steps=0):
+def write_case(folder, model, runs, feedback=None, tolerance=0):
     """`runs` are inputs by name; `feedback` maps outputs to the next run's inputs.
 
     A `model` given as a path is a trained one, which is deep enough to need a tolerance of
-    its own. A made one is held to that of its output type, and its integers to `steps`.
+    its own. A made one is held to that of its output type, or to `tolerance`, which for
+    integers counts steps.
     """
     folder, feedback = Path(folder), feedback or {}
     folder.mkdir(parents=True, exist_ok=True)
@@ -52,7 +53,7 @@ def write_case(folder, model, runs, feedback=None, steps=0):
         pairs = zip(expected, optimised, strict=True)
         tolerances = [list(map(_tolerance, *pair)) for pair in pairs]
     else:
-        tolerances = [[steps or 2e-3 * (y.dtype == np.float16) for y in ys] for ys in expected]
+        tolerances = [[tolerance or 2e-3 * (y.dtype == np.float16) for y in ys] for ys in expected]
     save_case(folder, path, runs, expected, tolerances, feedback)
 
 

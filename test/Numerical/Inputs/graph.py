@@ -132,7 +132,7 @@ class Graph:
     def layer_norm(self, x):
         return self.LayerNormalization(x, self.positive(x.shape[-1]), self.weight(x.shape[-1]))
 
-    def write(self, folder, outputs, steps=0):
+    def write(self, folder, outputs, tolerance=0):
         outputs = outputs if isinstance(outputs, list | tuple) else [outputs]
         model = self._model(
             self.nodes,
@@ -141,4 +141,4 @@ class Graph:
             self.constants,
         )
         runs = [{x.name: x.values[n] for x in self.inputs} for n in range(self.sizes)]
-        write_case(folder / self.name, model, runs, steps=steps)
+        write_case(folder / self.name, model, runs, tolerance=tolerance)

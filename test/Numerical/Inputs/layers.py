@@ -124,6 +124,21 @@ def vectors(g):
 
 
 @case("products")
+def half_sums_round(g):
+    x = g.input(N, 64, make=lambda shape: g.random.uniform(0, 60, shape), dtype=np.float16)
+    y = g.MatMul(x, g.random.uniform(20, 50, (64, 20)).astype(np.float16))
+    return y, g.IsInf(y)
+
+
+@case("convolutions")
+def tasks_in_padding(g):
+    x = g.Tanh(g.input(1, 3, 5, 2, (2, 1, 13)))
+    x = g.conv(x, 36, [3, 2, 2], dilations=[1, 1, 5], pads=[1, 1, 3, 1, 2, 4], strides=[1, 2, 2])
+    y = g.conv(x, 2, [1, 2, 3], pads=[2, 2, 2, 2, 0, 0], strides=[3, 3, 3])
+    return g.Concat(y, g.Relu(y), axis=-1)
+
+
+@case("products")
 def widening_addend(g):
     return g.Add(g.MatMul(g.input(1, 13), g.weight(13, 20)), g.input(N, L, 20))
 

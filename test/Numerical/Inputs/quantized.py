@@ -217,4 +217,4 @@ if __name__ == "__main__":
         jobs += [(build, seed) for seed in range(first, first + 1 + count // 32)]
     for build, seed in jobs:
         graph = Quantized(f"{build.__name__}-{seed}", exact=build not in WITHIN_A_STEP)
-        graph.write(folder, build(graph), steps=int(not graph.exact))
+        graph.write(folder, build(graph), tolerance=int(not graph.exact))

@@ -24,7 +24,8 @@ def WidenStoragePass : CPU_Pass<"nn-cpu-widen-storage"> {
   let summary = "Keep a 16-bit model's inner tensors in `f32`";
   let description = [{
     They then have the types that `--precision` would give those of an `f32`
-    model. Weights, inputs, outputs and the model's own casts stay as they are.
+    model. Weights, inputs and outputs stay as they are, and so does the rounding
+    of a cast or a sum.
   }];
 }
 

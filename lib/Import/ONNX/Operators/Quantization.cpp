@@ -181,22 +181,26 @@ static Quantized quantizeDynamically(const Array &x) {
 // Products
 //===----------------------------------------------------------------------===//
 
+/// A lone value adds no axis to the result.
+static Array perColumn(const Array &values) {
+  return values && values.size() == 1 ? values.item() : values;
+}
+
 /// A vector beside the left matrix has a value for each row.
-static Array perRow(const Array &values) {
-  if (!values || values.size() == 1)
-    return values ? values.item() : values;
-  return values.rank() == 1 ? values.unsqueeze(1) : values;
+static Array perRow(const Array &given) {
+  Array values = perColumn(given);
+  return values && values.rank() == 1 ? values.unsqueeze(1) : values;
 }
 
 static Array multiplyIntegers(const Array &lhs, const Array &lhsZero,
                               const Array &rhs, const Array &rhsZero) {
-  return matmul(centre(lhs, perRow(lhsZero)), centre(rhs, rhsZero),
+  return matmul(centre(lhs, perRow(lhsZero)), centre(rhs, perColumn(rhsZero)),
                 lhs.builder().getI32Type());
 }
 
 static Array multiplyToFloat(const Quantized &lhs, const Quantized &rhs,
                              const Array &bias) {
-  Array scale = perRow(lhs.scale).widened() * rhs.scale.widened();
+  Array scale = perRow(lhs.scale).widened() * perColumn(rhs.scale).widened();
   Array result =
       multiplyIntegers(lhs.steps, lhs.zeroPoint, rhs.steps, rhs.zeroPoint)
           .to(scale.element()) *
@@ -205,8 +209,8 @@ static Array multiplyToFloat(const Quantized &lhs, const Quantized &rhs,
 }
 
 static Array importQLinearMatMul(Node &n) {
-  Array scale =
-      perRow(n[1]).widened() * n[4].widened() / perRow(n[6]).widened();
+  Array scale = perRow(n[1]).widened() * perColumn(n[4]).widened() /
+                perRow(n[6]).widened();
   Array sums = multiplyIntegers(n[0], n[2], n[3], n[5]);
   return roundToSteps(sums.to(scale.element()) * scale, perRow(n[7]),
                       n[7].element());
@@ -298,7 +302,35 @@ static Array importQGemm(Node &n) {
                       getQuantizedType(n, 8));
 }
 
+static void importQuantizedLSTM(Node &n) {
+  enum { Scales = 8 };
+  for (size_t input : {1, 2}) {
+    // There is a value for each direction, or for each of its columns.
+    auto place = [&](size_t parameter) {
+      return n[Scales + 2 * (input - 1) + parameter]
+          .expectMinRank(1, "scale or zero point")
+          .unsqueeze(1)
+          .placeAt(0, 3);
+    };
+    n.inputs[input] =
+        getQuantized(n[input].expectRank(3, "weights"), place(0), place(1))
+            .real()
+            .transposed();
+  }
+  (*OperatorTable::find("LSTM"))(n);
+}
+
+static void importQuantizedAttention(Node &n) {
+  n.inputs = {
+      getQuantized(n[0], n[3].item(), perColumn(n.optional(6))).real(),
+      getQuantized(n[1], perColumn(n[4]), perColumn(n.optional(7))).real(),
+      n[2], n.optional(5), n.optional(8)};
+  (*OperatorTable::find("com.microsoft.Attention"))(n);
+}
+
 static void addMicrosoftOperators(OperatorTable &table) {
+  table.add("com.microsoft.DynamicQuantizeLSTM", importQuantizedLSTM);
+  table.add("com.microsoft.QAttention", importQuantizedAttention);
   table.add("com.microsoft.DynamicQuantizeMatMul", [](Node &n) {
     return multiplyToFloat(quantizeDynamically(n[0]),
                            {n[1], n[2], n.optional(3)}, n.optional(4));
@@ -315,6 +347,13 @@ static void addMicrosoftOperators(OperatorTable &table) {
              [](Node &n) { return getReal(n, 0) * getReal(n, 3); });
   addQLinear(table, "Sigmoid", 3,
              [](Node &n) { return sigmoid(getReal(n, 0)); });
+  addQLinear(table, "Softmax", 3, [](Node &n) {
+    int64_t axis = n[0].axis(n.getInt("axis", -1));
+    return softmax(getReal(n, 0),
+                   n.getInt("opset") < 13 ? n[0].axesFrom(axis) : Ints{axis});
+  });
+  addQLinear(table, "Where", 7,
+             [](Node &n) { return where(n[0], getReal(n, 1), getReal(n, 4)); });
   addQLinear(table, "LeakyRelu", 3, [](Node &n) {
     return leakyRelu(getReal(n, 0), n.getFloat("alpha", 0.01));
   });
