@@ -29,7 +29,13 @@ def recurrent(g, kind, gates):
     return g.node(kind, *operands, hidden_size=21, direction="bidirectional", results=2)
 
 
+def wide_window(g):
+    """Enough points for long runs, in rows that the runs do not divide."""
+    return g.conv(g.depthwise(g.conv(g.input(6, 3, (60, 7, 9), 61), 130, 1), 5), 2, 1)
+
+
 CASES = {
+    "wide-window": wide_window,
     "integer-power": integer_power,
     "double-power": double_power,
     "lstm": lambda g: recurrent(g, "LSTM", 4),
