@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cases
 import onnx
+from compare import print_cells
 
 ROUNDS = 3
 
@@ -50,7 +51,7 @@ def main() -> None:
     for name in args.models:
         with tempfile.TemporaryDirectory() as folder:
             static, dynamic = compare(cases.load(name, args.model_dir), Path(folder))
-        print(f"| {name} | {static:.3f} | {dynamic:.3f} | {dynamic / static:.2f} |", flush=True)
+        print_cells(name, f"{static:.3f}", f"{dynamic:.3f}", f"{dynamic / static:.2f}")
 
 
 if __name__ == "__main__":
