@@ -95,10 +95,24 @@ def print_cells(first: str, *cells: str) -> None:
     print(f"| {first:<22}", *(f"{cell:>11}" for cell in cells), sep=" | ", end=" |\n", flush=True)
 
 
-def print_row(row: Row) -> None:
-    def show(value: float | None, style: str) -> str:
-        return "-" if value is None else format(value, style)
+def print_titles(first: str, *titles: str) -> None:
+    print_cells(first, *titles)
+    print_cells("-" * 22, *["-" * 10 + ":"] * len(titles))
 
+
+def print_mean(title: str, speedups: list[float | None]) -> None:
+    if known := [speedup for speedup in speedups if speedup]:
+        print(
+            f"{title}: geometric mean {statistics.geometric_mean(known):.2f}, "
+            f"lowest {min(known):.2f}, over {len(known)} of {len(speedups)} models"
+        )
+
+
+def show(value: float | None, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def print_row(row: Row) -> None:
     first = next(iter(row.results.values()))
     print_cells(
         row.model,
@@ -112,17 +126,6 @@ def print_row(row: Row) -> None:
     for name, result in row.results.items():
         if result.failure:
             print(f"{row.model}: {name}: {result.failure[:400]}", file=sys.stderr)
-
-
-def print_means(rows: list[Row], thread_counts: list[int]) -> None:
-    print()
-    for threads in thread_counts:
-        group = [row for row in rows if row.threads == threads]
-        if speedups := [row.speedup for row in group if row.speedup]:
-            print(
-                f"{threads} thread(s): geometric mean {statistics.geometric_mean(speedups):.2f}, "
-                f"lowest {min(speedups):.2f}, over {len(speedups)} of {len(group)} models"
-            )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -161,8 +164,7 @@ def main() -> int:
         args.nnc, args.target, precision, 1, args.dynamic, args.nnc_flags, Path()
     )
     titles = ["threads", *args.engines, "speed-up", "error", "compile s", "compile MB"]
-    print_cells("model (median ms)", *titles)
-    print_cells("-" * 22, *["-" * 10 + ":"] * len(titles))
+    print_titles("model (median ms)", *titles)
     rows = []
     for name in args.models:
         case = cases.load(name, args.model_dir)
@@ -172,7 +174,9 @@ def main() -> int:
         for threads in args.threads:
             rows.append(measure(case, reference, replace(settings, threads=threads), args))
             print_row(rows[-1])
-    print_means(rows, args.threads)
+    print()
+    for threads in args.threads:
+        print_mean(f"{threads} thread(s)", [row.speedup for row in rows if row.threads == threads])
     if args.json:
         records = [asdict(row) | {"speedup": row.speedup} for row in rows]
         args.json.write_text(json.dumps(records, indent=1))

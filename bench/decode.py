@@ -16,9 +16,8 @@ from pathlib import Path
 
 import engines
 import numpy as np
-import programs
 from cases import Array, Case
-from compare import PAUSE_SECONDS, ROOT, print_cells
+from compare import PAUSE_SECONDS, ROOT, print_cells, print_titles
 from worker import Worker
 
 # "A compiler wins between the layers."
@@ -127,7 +126,7 @@ def main() -> None:
         subprocess.run([sys.executable, *sys.argv, "--export"], check=True)
     empty = np.zeros((1, HEADS, 0, HEAD_SIZE), np.float32)
     case = Case(model.stem, model, {"ids": np.array([PROMPT])} | dict.fromkeys(PAST, empty))
-    programs.print_titles("Threads", "nnc, ms per token", "ONNX Runtime", "OpenVINO", "Speed-up")
+    print_titles("Threads", "nnc, ms per token", "ONNX Runtime", "OpenVINO", "Speed-up")
     for threads in args.threads:
         ours, *peers = measure(case, threads, args)
         cells = [f"{value:.2f}" for value in (ours, *peers, min(peers) / ours)]

@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import shlex
-import statistics
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +21,7 @@ from typing import Any
 import cases
 import suites
 from accuracy import Reference
-from compare import ROOT, Result, compute_reference, print_cells
+from compare import ROOT, Result, compute_reference, print_cells, print_mean, print_titles, show
 from gpu_engines import ENGINES, GpuSettings, export
 from worker import Worker
 
@@ -107,9 +106,6 @@ class Contest:
 
 
 def print_row(row: Row) -> None:
-    def show(value: float | None, style: str) -> str:
-        return "-" if value is None else format(value, style)
-
     cells = []
     for peer, ours in RIVALS.items():
         cells += [show(row.get_ms(engine), "#.4g") for engine in (ours, peer)]
@@ -119,16 +115,6 @@ def print_row(row: Row) -> None:
     for engine, result in row.results.items():
         if result.failure:
             print(f"{row.model}: {engine}: {result.failure[:300]}", file=sys.stderr)
-
-
-def print_means(rows: list[Row]) -> None:
-    print()
-    for peer in RIVALS:
-        if speedups := [speedup for row in rows if (speedup := row.get_speedup(peer))]:
-            print(
-                f"against {peer}: geometric mean {statistics.geometric_mean(speedups):.2f}, "
-                f"lowest {min(speedups):.2f}, over {len(speedups)} of {len(rows)} models"
-            )
 
 
 def write_profiles(rows: list[Row], path: Path) -> None:
@@ -175,14 +161,15 @@ def main() -> int:
         for job in [pool.submit(c.prepare, engine) for engine in args.engines for c in contests]:
             job.result()
         titles = [title for peer, ours in RIVALS.items() for title in (ours, peer, "speed-up")]
-        print_cells("model (median ms)", *titles, "error", "kernels")
-        print_cells("-" * 22, *["-" * 10 + ":"] * (len(titles) + 2))
+        print_titles("model (median ms)", *titles, "error", "kernels")
         contests[0].warm_up()
         for contest in contests:
             contest.measure()
             print_row(contest.row)
         rows = [contest.row for contest in contests]
-        print_means(rows)
+        print()
+        for peer in RIVALS:
+            print_mean(f"against {peer}", [row.get_speedup(peer) for row in rows])
         if args.json:
             args.json.write_text(json.dumps([asdict(row) for row in rows], indent=1))
         if args.profile:

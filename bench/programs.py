@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import suites
-from compare import ROOT, print_cells
+from compare import ROOT
 
 
 def make_parser(description: str | None, models: list[str]) -> argparse.ArgumentParser:
@@ -35,8 +35,3 @@ def compile_model(
     if not openmp:
         flags[flags.index("-lnnc_runtime")] += "_standalone"
     return [f"-I{folder}", folder / "model.o", *flags]
-
-
-def print_titles(first: str, *titles: str) -> None:
-    print_cells(first, *titles)
-    print_cells("-" * 22, *["-" * 10 + ":"] * len(titles))

@@ -17,7 +17,7 @@ from pathlib import Path
 import cases
 import programs
 import suites
-from compare import print_cells
+from compare import print_cells, print_titles
 
 
 def start(command: list[str | Path]) -> tuple[float, float]:
@@ -47,7 +47,7 @@ def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     threads = str(len(os.sched_getaffinity(0)))
 
-    programs.print_titles("Model", "nnc, ms", "ONNX Runtime", "Ratio", "nnc, MB", "ONNX Runtime")
+    print_titles("Model", "nnc, ms", "ONNX Runtime", "Ratio", "nnc, MB", "ONNX Runtime")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         peer = build_peer(args.headers, folder)

@@ -13,7 +13,7 @@ from pathlib import Path
 import cases
 import programs
 import suites
-from compare import print_cells
+from compare import print_cells, print_titles
 
 # Whether the runtime has OpenMP, and who owns the threads.
 SOURCES = {"OpenMP": (True, "own"), "no OpenMP": (False, "own"), "application": (False, "pool")}
@@ -28,7 +28,7 @@ def main() -> None:
     args = programs.make_parser(__doc__, ["mobilenet_v2"]).parse_args()
     cores = len(os.sched_getaffinity(0))
     titles = (f"{cores} threads, ms", f"{4 * cores} threads", "Ratio", "At rest, ms")
-    programs.print_titles("Model and threads", *titles)
+    print_titles("Model and threads", *titles)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name in suites.expand(args.models):

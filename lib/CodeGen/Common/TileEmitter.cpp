@@ -245,14 +245,19 @@ Expr TileEmitter::locate(const Expr &expr, const Point &point) const {
   });
 }
 
-std::optional<MemoryAccess> TileEmitter::resolve(const Access &access,
-                                                 const Point &point) {
-  const Ranges &ranges = emitter.getRanges();
+Expr TileEmitter::locate(const Expr &expr, const Access &access,
+                         const Point &point) {
   Exprs lookups;
   for (Value lookup : access.lookups)
     lookups.push_back(emitter.getVariable(point.values.at(lookup)));
+  return locate(expr, point).substitute(Var::Operand, lookups);
+}
+
+std::optional<MemoryAccess> TileEmitter::resolve(const Access &access,
+                                                 const Point &point) {
+  const Ranges &ranges = emitter.getRanges();
   auto translate = [&](const Expr &expr) {
-    return locate(expr, point).substitute(Var::Operand, lookups);
+    return locate(expr, access, point);
   };
   MemoryAccess result{access.buffer, 0,
                       Exprs(llvm::map_range(access.conditions, translate)),

@@ -161,11 +161,8 @@ static Expr reduceCondition(const Expr &condition) {
 std::optional<MemoryAccess> StageEmitter::resolve(const Access &access,
                                                   const Point &point) {
   const Ranges &ranges = emitter.getRanges();
-  Exprs lookups;
-  for (Value lookup : access.lookups)
-    lookups.push_back(emitter.getVariable(point.values.at(lookup)));
   auto translate = [&](const Expr &expr) {
-    return locate(expr, point).substitute(Var::Operand, lookups);
+    return locate(expr, access, point);
   };
   Exprs conditions(llvm::map_range(access.conditions, translate));
 

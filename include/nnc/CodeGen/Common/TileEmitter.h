@@ -93,6 +93,8 @@ protected:
   /// Emits an op without regions at `point`, if its value is not yet known.
   void emitOp(Operation *op, Point &point);
   Expr locate(const Expr &expr, const Point &point) const;
+  /// The same for an expression of `access`, which may use its lookups.
+  Expr locate(const Expr &expr, const Access &access, const Point &point);
 
   Emitter &emitter;
   ImplicitLocOpBuilder &b;
