@@ -45,6 +45,11 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
   if (width == 1 || tiles == 1 || tiles > kMostTiles)
     return {};
 
+  // Where the rows are a guess, the first tile may be the only long one.
+  if (!schedule.onMatrixUnit && !product(getWholeExtents(stage)).isConstant()) {
+    row = 0;
+    tiles = 1;
+  }
   Expr panelSize = product(steps) * width;
   Expr panel =
       matrices->panel.getOffset().substitute(Var::Fold, Exprs(steps.size()));

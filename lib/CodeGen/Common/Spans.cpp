@@ -34,6 +34,10 @@ static Sizes getFallbackSizes(const Tiling &tiling) {
   Sizes sizes = {1};
   for (int64_t size = 2; size <= std::min<int64_t>(4, tiling.tile / 2);)
     sizes.insert(std::exchange(size, size * 2));
+  // A network halves its images, so half a long tile is a likely remainder.
+  constexpr int64_t kLongTile = 12;
+  if (tiling.tile >= kLongTile)
+    sizes.insert(tiling.tile / 2);
   return sizes;
 }
 
