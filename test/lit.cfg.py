@@ -42,6 +42,10 @@ if ten := lit_config.params.get("ten"):
     config.available_features.add("ten")
     config.substitutions.insert(0, ("%ten", os.path.abspath(ten)))
 
+if torch := lit_config.params.get("torch"):
+    config.available_features.add("torch")
+    config.substitutions.append(("%torch", torch))
+
 if models := os.environ.get("NNC_TEST_MODELS"):
     config.available_features.add("models")
     config.substitutions.append(("%models", os.path.abspath(models)))
