@@ -3,6 +3,7 @@
 #include "KernelEmitter.h"
 
 #include "nnc/CodeGen/CPU/CodeGen.h"
+#include "nnc/Dialect/Scalars.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -41,6 +42,24 @@ static LogicalResult relaxMultiplyAdd(math::FmaOp op,
   return success();
 }
 
+/// For a processor without the instruction, since many C libraries lack
+/// `roundeven`. Adding a number whose last place is one does the rounding.
+static void expandRoundEven(math::RoundEvenOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value x = op.getOperand(), size = math::AbsFOp::create(b, x);
+  int digits = cast<FloatType>(getElementTypeOrSelf(x)).getFPMantissaWidth();
+  Value whole =
+      createScalar(b, b.getLoc(), x.getType(), std::ldexp(1.0, digits - 1));
+  Value rounded =
+      arith::SubFOp::create(b, arith::AddFOp::create(b, size, whole), whole);
+  Value hasFraction =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::OLT, size, whole);
+  Value result = arith::SelectOp::create(
+      b, hasFraction, math::CopySignOp::create(b, rounded, x), x);
+  op.replaceAllUsesWith(result);
+  op.erase();
+}
+
 static LogicalResult convertToLLVMDialect(ModuleOp module) {
   MLIRContext *context = module.getContext();
   LLVMTypeConverter converter(context);
@@ -66,6 +85,8 @@ std::unique_ptr<llvm::Module> cpu::emitKernel(KernelOp kernel, StringRef name,
   OwningOpRef<ModuleOp> module =
       ModuleOp::create(UnknownLoc::get(kernel.getContext()));
   emitFunction(*module, kernel, name, target);
+  if (!target.hasFeature("sse4.1") && !target.triple.isAArch64())
+    module->walk(expandRoundEven);
   if (failed(convertToLLVMDialect(*module)))
     return nullptr;
   std::unique_ptr<llvm::Module> result = translateModuleToLLVMIR(

@@ -292,6 +292,13 @@ def gathers(g):
 
 
 @case("maps")
+def rounding(g):
+    values = [-2.5, -1.5, -0.5, 0.49999997, 0.5, 1.5, 2.5, 3.7, 2**23 - 0.5, 2**23 + 1, np.inf]
+    x = g.input(N, 33, make=lambda shape: np.resize(values, shape))
+    return g.Sub(g.Round(x), g.Floor(x))
+
+
+@case("maps")
 def empty(g):
     x = g.input((0, 3, 0), 13)
     return g.linear(x, 5), g.ReduceSum(x, [0]), g.Concat(x, g.input(2, 13), axis=0)
