@@ -15,12 +15,15 @@ Array Recurrent::activate(size_t which, const Array &x) const {
   });
 }
 
+Array Recurrent::multiply(const Array &x, const Array &matrix) const {
+  return matmul(roundRows ? roundRows(x) : x, matrix.transposed());
+}
+
 Arrays Recurrent::stepGRU(const Array &input, const Array &hidden) const {
   Arrays in = input.chunks(1, GRU);
   Expr size = hidden.dim(1);
-  Array products = matmul(
-      hidden,
-      recurrence.slice(0, 0, size * (resetsProduct ? 3 : 2)).transposed());
+  Array products =
+      multiply(hidden, recurrence.slice(0, 0, size * (resetsProduct ? 3 : 2)));
   Array update = activate(0, in[0] + products.slice(1, 0, size));
   Array reset = activate(0, in[1] + products.slice(1, size, size));
   Array memory;
@@ -30,15 +33,13 @@ Arrays Recurrent::stepGRU(const Array &input, const Array &hidden) const {
       memory = memory + recurrenceBias.slice(0, 2 * size, size);
     memory = reset * memory;
   } else {
-    memory = matmul(reset * hidden,
-                    recurrence.slice(0, 2 * size, size).transposed());
+    memory = multiply(reset * hidden, recurrence.slice(0, 2 * size, size));
   }
   return {(1 - update) * activate(1, in[2] + memory) + update * hidden};
 }
 
 Arrays Recurrent::stepLSTM(const Array &input, ArrayRef<Array> state) const {
-  Arrays sums =
-      (input + matmul(state[0], recurrence.transposed())).chunks(1, LSTM);
+  Arrays sums = (input + multiply(state[0], recurrence)).chunks(1, LSTM);
   auto gate = [&](size_t which, const Array &memory) {
     return activate(0, peepholes ? sums[which] +
                                        peepholes.chunks(0, 3)[which] * memory
@@ -59,7 +60,7 @@ Arrays Recurrent::step(const Array &input, ArrayRef<Array> state) const {
     return stepGRU(input, state[0]);
   if (cell == LSTM)
     return stepLSTM(input, state);
-  return {activate(0, input + matmul(state[0], recurrence.transposed()))};
+  return {activate(0, input + multiply(state[0], recurrence))};
 }
 
 /// All steps' input products at once, with each bias that can join them.
@@ -71,7 +72,7 @@ Array Recurrent::projectInputs(const Array &x) const {
   }
   if (inputBias)
     bias = bias ? bias + inputBias : inputBias;
-  Array products = matmul(x, weights.transposed());
+  Array products = multiply(x, weights);
   return bias ? products + bias : products;
 }
 

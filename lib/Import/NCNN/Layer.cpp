@@ -7,7 +7,7 @@ namespace nnc::importer::ncnn {
 Array Layer::input(size_t index, bool anyType) const {
   check(index < inputs.size(), "needs {0} inputs, but has {1}", index + 1,
         inputs.size());
-  if (!anyType && !inputs[index].isFloat())
+  if (!anyType && !inputs[index].element().isF32())
     refuse("cannot take the input {0}", inputs[index]);
   return inputs[index];
 }
@@ -20,12 +20,13 @@ Array Layer::readPerChannel(int64_t count, const Array &x) const {
   return values.placeAt(0, x.rank());
 }
 
-Array activate(const Layer &l, const Array &x) {
+Array activate(const Layer &l, const Array &x, unsigned id) {
   auto argument = [&](size_t index) {
-    check(index < l.getFloats(10).size(), "its activation lacks an argument");
-    return l.getFloats(10)[index];
+    check(index < l.getFloats(id + 1).size(),
+          "its activation lacks an argument");
+    return l.getFloats(id + 1)[index];
   };
-  switch (l.getInt(9)) {
+  switch (l.getInt(id)) {
   case 0:
     return x;
   case 1:
@@ -41,21 +42,8 @@ Array activate(const Layer &l, const Array &x) {
   case 6:
     return x * hardSigmoid(x, argument(0), argument(1));
   default:
-    refuse("activation {0} is not supported", l.getInt(9));
+    refuse("activation {0} is not supported", l.getInt(id));
   }
-}
-
-Array quantize(const Array &x, const Array &scale) {
-  if (!x.isFloat())
-    return x;
-  return map({x, scale}, [](const Array &x, const Array &scale) {
-    // Halves round away from zero.
-    Array scaled = clamp(x * scale, -127, 127);
-    Builder &b = x.builder();
-    Array sign = scaled.bitcast(b.getI32Type()) & INT32_MIN;
-    Array half = sign | b.scalar(0.5, x.element()).bitcast(sign.element());
-    return (scaled + half.bitcast(x.element())).to(b.getI8Type());
-  });
 }
 
 Ints getStatedShape(const LayerLine &line, int64_t absent) {

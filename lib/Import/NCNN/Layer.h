@@ -62,17 +62,18 @@ struct LayerTable : llvm::StringMap<LayerType> {
 };
 
 void addArithmeticLayers(LayerTable &table);
+void addConversionLayers(LayerTable &table);
 void addDetectionLayers(LayerTable &table);
 void addNormalizationLayers(LayerTable &table);
 void addProductLayers(LayerTable &table);
+void addRegionLayers(LayerTable &table);
 void addShapeLayers(LayerTable &table);
 void addSignalLayers(LayerTable &table);
 void addWindowLayers(LayerTable &table);
 
-/// The activation that parameters 9 and 10 fuse into a layer.
-Array activate(const Layer &l, const Array &x);
-/// `x * scale` as `i8`, unless it is that already.
-Array quantize(const Array &x, const Array &scale);
+/// The activation that parameter `id` fuses into a layer. The next parameter
+/// holds its arguments.
+Array activate(const Layer &l, const Array &x, unsigned id = 9);
 
 /// The extents that parameters 0, 1, 11 and 2 give as `w`, `h`, `d` and `c`, up
 /// to the last that differs from `absent`.

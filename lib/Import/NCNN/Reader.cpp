@@ -16,8 +16,9 @@ static const LayerTable &getLayerTable() {
   static const LayerTable table = [] {
     LayerTable all;
     for (auto add :
-         {addArithmeticLayers, addDetectionLayers, addNormalizationLayers,
-          addProductLayers, addShapeLayers, addSignalLayers, addWindowLayers})
+         {addArithmeticLayers, addConversionLayers, addDetectionLayers,
+          addNormalizationLayers, addProductLayers, addRegionLayers,
+          addShapeLayers, addSignalLayers, addWindowLayers})
       add(all);
     return all;
   }();
@@ -84,9 +85,11 @@ static InputDeclaration declareInput(const CompileOptions &options,
                                      bool isOnlyInput) {
   check(line.outputNames.size() == 1, "must have one output");
   const LayerLine *reader = findReader(consumers, line.outputNames.front());
+  bool holdsIntegers =
+      reader &&
+      llvm::is_contained({"Embed", "Dequantize", "Requantize"}, reader->type);
   InputDeclaration input{line.outputNames.front().str(),
-                         reader && reader->type == "Embed" ? NNC_INT32
-                                                           : NNC_FLOAT32};
+                         holdsIntegers ? NNC_INT32 : NNC_FLOAT32};
   if (options.shapes.contains(input.name) ||
       options.bindings.contains(input.name))
     return input;
@@ -183,16 +186,20 @@ void Graph::addLayers(WeightFile &weights) {
 }
 
 void Graph::addOutputs() {
+  // As in ncnn, a narrower blob comes out as floats.
+  auto add = [&](StringRef name) {
+    b.addOutput(name, blobs[name].to(b.getF32Type()));
+  };
   auto names = llvm::to_vector(llvm::make_first_range(blobs));
   for (const std::string &name : b.options.outputs) {
     if (!blobs.contains(name))
       fail("--output: there is no tensor '{0}'{1}", name, suggest(name, names));
-    b.addOutput(name, blobs[name]);
+    add(name);
   }
   if (b.options.outputs.empty())
-    for (const auto &[name, array] : blobs)
+    for (StringRef name : names)
       if (!consumers.contains(name))
-        b.addOutput(name, array);
+        add(name);
 }
 
 static void readModel(ModelBuilder &b, StringRef path) {

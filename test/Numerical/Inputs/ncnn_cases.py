@@ -40,6 +40,8 @@ def write_ncnn_case(folder, path, runs):
 
 def make_weights(word, random):
     """A letter for the encoding, then a count; ncnn_layers.txt lists the letters."""
+    if "," in word:
+        return np.array(word.split(","), np.float32).tobytes()
     kind, count = word[0], int(word[1:])
     values = (random.standard_normal(count) * 0.3).astype(np.float32)
     codes = random.integers(-127, 128, count).astype(np.int8).tobytes()
@@ -57,6 +59,8 @@ def make_weights(word, random):
 
 def make_input(word, run, random):
     """An extent such as 7/12 is open, and has one size for each run."""
+    if "," in word:
+        return np.array(word.split(","), np.float32)
     shape = [int(extent.split("/")[-run]) for extent in word.lstrip("ipu").split("x")]
     if word[0] == "i":
         return random.integers(-1, 12, shape).astype(np.int32)
@@ -65,6 +69,8 @@ def make_input(word, run, random):
 
 
 def describe_input(name, word):
+    if "," in word:
+        word = str(word.count(",") + 1)
     extents = ["-1" if "/" in extent else extent for extent in word.lstrip("ipu").split("x")]
     numbers = [2, 11, 1, 0] if len(extents) == 4 else [2, 1, 0][-len(extents) :]
     shape = " ".join(f"{n}={extent}" for n, extent in zip(numbers, extents, strict=True))

@@ -31,6 +31,8 @@ struct Recurrent {
   Array initialHidden, initialMemory, lengths;
   /// ONNX's f, g and h; those left out are the usual ones.
   SmallVector<Activation, 3> activations;
+  /// If set, what the input and the state go through before their products.
+  Activation roundRows;
   std::optional<double> clip;
   bool reverse = false;
   /// For a GRU, whether the reset gate applies after the recurrent product.
@@ -40,6 +42,7 @@ struct Recurrent {
 
 private:
   Array activate(size_t which, const Array &x) const;
+  Array multiply(const Array &x, const Array &matrix) const;
   Arrays stepGRU(const Array &input, const Array &hidden) const;
   Arrays stepLSTM(const Array &input, ArrayRef<Array> state) const;
   Arrays step(const Array &input, ArrayRef<Array> state) const;

@@ -7,6 +7,8 @@
 
 #include "../Layer.h"
 
+#include "nnc/Import/Builder/Regions.h"
+
 #include <bit>
 #include <cmath>
 
@@ -115,12 +117,10 @@ static Array takeBest(const Array &detections, const Expr &count) {
 /// their group overlaps by more than `threshold`.
 static Array suppress(const Array &detections, const Array &candidates,
                       double threshold) {
-  Builder &b = detections.builder();
-  Array kept = b.finish(SuppressOp::create(
-      b, candidates.type(), detections.slice(2, 2, 4).value(),
-      candidates.value(), b.scalar(threshold, b.getF32Type()).value(),
-      candidates.dim(1)));
-  return take(detections.mergeAxes(0, 2), findTrue(kept), 0);
+  return take(detections.mergeAxes(0, 2),
+              suppressOverlaps(detections.slice(2, 2, 4), candidates, threshold,
+                               candidates.dim(1)),
+              0);
 }
 
 static Array importDetectionOutput(Layer &l) {
@@ -212,9 +212,60 @@ static Array importYolo(Layer &l, bool isV3) {
                   l.getFloat(3, 0.45));
 }
 
+/// `[9, 2]`: Faster R-CNN's three shapes of anchor, each in three sizes.
+static Array getProposalSizes(Builder &b, double side) {
+  SmallVector<double> sizes;
+  for (double ratio : {0.5, 1., 2.}) {
+    double width = std::round(side / std::sqrt(ratio));
+    for (double scale : {8, 16, 32})
+      sizes.append({width * scale, std::round(width * ratio) * scale});
+  }
+  return getPairs(b, sizes);
+}
+
+/// Returns `[N, 1, 4]` boxes, and their `[N, 1, 1]` scores.
+static Arrays importProposal(Layer &l) {
+  Builder &b = l.b;
+  double side = l.getFloat(1, 16);
+  Array sizes = getProposalSizes(b, side).reshapeAxes(1, 0, {1, 1});
+  Expr anchors = sizes.dim(0);
+  // The first half scores the background.
+  Array scores =
+      l[0].expectRank(3, "scores").reshapeAxes(0, 1, {2, anchors}).at(0, 1);
+  Arrays deltas = l[1].expectShape(scores.shapeWith(0, 4 * anchors), "deltas")
+                      .splitAxis(0, anchors)
+                      .moveAxis(1, 3)
+                      .chunks(3, 2);
+  // The image's height, width and scale.
+  Array image = l[2].flatten();
+  b.require(image.size() - 3, "cannot read the image's size from {0}", l[2]);
+  Array last = makePair(image.at(0, 1), image.at(0, 0)) - 1;
+  Array centres = getCells(scores) * l.getFloat(0, 16) + side / 2;
+  Array boxes = toCorners(centres + sizes * deltas[0], sizes * exp(deltas[1]));
+  boxes = maximum(minimum(boxes, concat({last, last}, 0)), 0).mergeAxes(0, 3);
+
+  Arrays corners = boxes.chunks(1, 2);
+  Array shortest = (corners[1] - corners[0] + 1).reduce(Combiner::Min, 1);
+  Array large = findTrue(shortest >= image.at(0, 2) * l.getFloat(5, 16));
+  int64_t most = l.getInt(2, 6000);
+  Expr count = most > 0 ? b.min(large.dim(0), most) : large.dim(0);
+  Array order = take(
+      large, topK(take(scores.flatten(), large, 0), 0, count, /*largest=*/true),
+      0);
+  Array kept = take(order,
+                    suppressOverlaps(take(boxes, order, 0).unsqueeze(0),
+                                     b.full({1, count}, 1, b.getI1Type()),
+                                     l.getFloat(4, 0.7),
+                                     b.min(count, l.getCount(3, 300))),
+                    0);
+  return {take(boxes, kept, 0).unsqueeze(1),
+          take(scores.flatten(), kept, 0).placeAt(0, 3)};
+}
+
 void addDetectionLayers(LayerTable &table) {
   table.add("DetectionOutput", ids(0, 8), importDetectionOutput);
   table.add("PriorBox", ids(0, 15), importPriorBox);
+  table.add("Proposal", ids(0, 5), importProposal);
   table.add("YoloDetectionOutput", ids(0, 4),
             [](Layer &l) { return importYolo(l, /*isV3=*/false); });
   table.add("Yolov3DetectionOutput", ids(0, 6),

@@ -1,6 +1,7 @@
 //===- Window.cpp - ncnn's convolutions, pools and resizing ---------------===//
 
 #include "../Layer.h"
+#include "../Quantization.h"
 
 #include "nnc/Import/Builder/Sampling.h"
 
@@ -115,8 +116,7 @@ static Array convolveInt8(Layer &l, const Array &x, const Array &filter,
   Array sum = conv(quantize(x, inputScale),
                    quantize(filter, filterScale.placeAt(0, filter.rank())),
                    groups, window, l.b.getI32Type());
-  Array unit = where(equal(filterScale, 0), 0, 1 / (filterScale * inputScale));
-  return sum.to(l.b.getF32Type()) * unit.placeAt(1, sum.rank());
+  return dequantize(sum, inputScale, filterScale.placeAt(1, sum.rank()));
 }
 
 static Array importConvolution(Layer &l, int64_t rank) {
