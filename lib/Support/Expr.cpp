@@ -11,6 +11,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 using namespace mlir;
@@ -86,29 +87,41 @@ llvm::hash_code nn::hash_value(const Expr &expr) {
 //===----------------------------------------------------------------------===//
 
 Expr::Expr(const Term &term) : Expr(get(0, {term})) {}
-Expr::Expr(const Atom &atom) : Expr(Term{1, {atom}}) {}
+
+Expr::Expr(const Atom &atom) : constant(0) {
+  auto single = std::make_shared<SmallVector<Term, 2>>(1);
+  single->front().coefficient = 1;
+  single->front().factors.push_back(atom);
+  terms = std::move(single);
+}
+
 Expr::Expr(Var var) : constant(0) {
   Atom atom;
   atom.var = var;
   *this = atom;
 }
 
-Expr Expr::get(int64_t constant, SmallVector<Term, 2> terms) {
-  llvm::sort(terms, [](const Term &a, const Term &b) {
-    return compareFactors(a, b) < 0;
-  });
-  SmallVector<Term, 2> merged;
-  for (Term &term : terms) {
-    if (!merged.empty() && compareFactors(merged.back(), term) == 0)
-      merged.back().coefficient =
-          saturatingAdd(merged.back().coefficient, term.coefficient);
-    else
-      merged.push_back(std::move(term));
+/// Sorts the terms, joins the like ones and drops those that cancel.
+static void collect(SmallVectorImpl<Term> &terms) {
+  auto isOutOfPlace = [](const Term &a, const Term &b) {
+    return compareFactors(a, b) >= 0;
+  };
+  // Moving terms is the dearest part, and most lists are in order already.
+  if (std::ranges::adjacent_find(terms, isOutOfPlace) != terms.end()) {
+    llvm::sort(terms, std::not_fn(isOutOfPlace));
+    for (auto [term, next] : llvm::zip(terms, llvm::drop_begin(terms)))
+      if (compareFactors(term, next) == 0)
+        next.coefficient =
+            saturatingAdd(std::exchange(term.coefficient, 0), next.coefficient);
   }
-  llvm::erase_if(merged, [](const Term &term) { return !term.coefficient; });
+  llvm::erase_if(terms, [](const Term &term) { return !term.coefficient; });
+}
+
+Expr Expr::get(int64_t constant, SmallVector<Term, 2> terms) {
+  collect(terms);
   Expr result(constant);
-  if (!merged.empty())
-    result.terms = std::make_shared<SmallVector<Term, 2>>(std::move(merged));
+  if (!terms.empty())
+    result.terms = std::make_shared<SmallVector<Term, 2>>(std::move(terms));
   return result;
 }
 
@@ -147,22 +160,43 @@ Exprs Expr::vars(Var::Kind kind, unsigned count) {
 //===----------------------------------------------------------------------===//
 
 Expr nn::operator+(const Expr &lhs, const Expr &rhs) {
-  int64_t constant = saturatingAdd(lhs.constant, rhs.constant);
+  Expr sum(saturatingAdd(lhs.constant, rhs.constant));
   if (lhs.isConstant() || rhs.isConstant()) {
-    Expr result = lhs.isConstant() ? rhs : lhs;
-    result.constant = constant;
-    return result;
+    sum.terms = lhs.isConstant() ? rhs.terms : lhs.terms;
+    return sum;
   }
-  SmallVector<Term, 2> terms(lhs.getTerms());
-  llvm::append_range(terms, rhs.getTerms());
-  return Expr::get(constant, std::move(terms));
+  // Both sides are in order, so one pass merges them.
+  auto terms = std::make_shared<SmallVector<Term, 2>>();
+  ArrayRef<Term> left = lhs.getTerms(), right = rhs.getTerms();
+  while (!left.empty() && !right.empty()) {
+    auto order = compareFactors(left.front(), right.front());
+    const Term &term = (order <= 0 ? left : right).consume_front();
+    int64_t coefficient = saturatingAdd(
+        term.coefficient, order == 0 ? right.consume_front().coefficient : 0);
+    if (coefficient != 0)
+      terms->emplace_back(term).coefficient = coefficient;
+  }
+  llvm::append_range(*terms, left.empty() ? right : left);
+  if (!terms->empty())
+    sum.terms = std::move(terms);
+  return sum;
 }
 
 Expr nn::operator*(const Expr &lhs, const Expr &rhs) {
-  if (lhs.getConstant() == 1)
-    return rhs;
-  if (rhs.getConstant() == 1)
-    return lhs;
+  if (lhs.isConstant() || rhs.isConstant()) {
+    const Expr &scaled = lhs.isConstant() ? rhs : lhs;
+    int64_t scale = (lhs.isConstant() ? lhs : rhs).constant;
+    if (scale == 1)
+      return scaled;
+    Expr result(saturatingMul(scaled.constant, scale));
+    if (scaled.isConstant() || scale == 0)
+      return result;
+    auto terms = std::make_shared<SmallVector<Term, 2>>(*scaled.terms);
+    for (Term &term : *terms)
+      term.coefficient = saturatingMul(term.coefficient, scale);
+    result.terms = std::move(terms);
+    return result;
+  }
   SmallVector<Term, 2> terms;
   auto addScaled = [&](const Expr &expr, int64_t scale) {
     if (scale != 0)
@@ -231,6 +265,10 @@ Expr Expr::floorDiv(const Expr &divisor) const {
   // Only code that never runs, over an empty tensor, divides by zero.
   if (divisor.isConstant() && divisor.constant <= 0)
     return 0;
+  if (isConstant() && divisor.isConstant())
+    return llvm::divideFloorSigned(constant, divisor.constant);
+  if (divisor.getConstant() == 1)
+    return *this;
   Expr quotient = extractMultiples(divisor);
   Expr rest = *this - quotient * divisor;
   if (rest == 0 || (rest.isConstant() && divisor.isConstant()))
@@ -325,10 +363,20 @@ bool Expr::uses(Var::Kind kind) const {
 }
 
 std::optional<Expr> Expr::getCoefficient(Var var) const {
-  Expr variable = var;
-  Expr coefficient = extractMultiples(variable);
-  if (coefficient.uses(var) || (*this - coefficient * variable).uses(var))
-    return std::nullopt;
+  Expr coefficient;
+  for (const Term &term : getTerms()) {
+    const Atom *found = nullptr;
+    for (const Atom &atom : term.factors) {
+      if (atom.isCompound() &&
+          (atom.getLhs().uses(var) || atom.getRhs().uses(var)))
+        return std::nullopt;
+      if (atom.getKind() == Atom::Variable && atom.getVar() == var &&
+          std::exchange(found, &atom))
+        return std::nullopt;
+    }
+    if (found)
+      coefficient += *divideTerm(term, {1, {*found}});
+  }
   return coefficient;
 }
 
@@ -340,6 +388,8 @@ static Expr rebuild(Atom::Kind kind, const Expr &lhs, const Expr &rhs) {
 
 Expr Expr::substitute(
     function_ref<std::optional<Expr>(const Atom &)> replace) const {
+  if (isConstant())
+    return *this;
   auto rewrite = [&](const Atom &atom) -> std::optional<Expr> {
     if (std::optional<Expr> value = replace(atom); value || !atom.isCompound())
       return value;
@@ -354,20 +404,24 @@ Expr Expr::substitute(
   SmallVector<Term, 2> newTerms;
   bool changed = false;
   for (const Term &term : getTerms()) {
-    Term kept{term.coefficient, {}};
-    Expr replaced = 1;
+    SmallVector<const Atom *> kept;
+    Expr replaced = term.coefficient;
     for (const Atom &atom : term.factors) {
       if (std::optional<Expr> value = rewrite(atom))
         replaced *= *value;
       else
-        kept.factors.push_back(atom);
+        kept.push_back(&atom);
     }
-    if (kept.factors.size() == term.factors.size()) {
-      newTerms.push_back(std::move(kept));
+    if (kept.size() == term.factors.size()) {
+      if (changed)
+        newTerms.push_back(term);
       continue;
     }
-    changed = true;
-    replaced *= kept.factors.empty() ? Expr(kept.coefficient) : Expr(kept);
+    // Nothing is copied until something changes.
+    if (!std::exchange(changed, true))
+      newTerms.append(getTerms().begin(), &term);
+    for (const Atom *atom : kept)
+      replaced *= *atom;
     newConstant = saturatingAdd(newConstant, replaced.constant);
     llvm::append_range(newTerms, replaced.getTerms());
   }
@@ -480,8 +534,10 @@ raw_ostream &nn::operator<<(raw_ostream &os, const Expr &expr) {
 //===----------------------------------------------------------------------===//
 
 Expr nn::product(ArrayRef<Expr> factors) {
-  return std::accumulate(factors.begin(), factors.end(), Expr(1),
-                         std::multiplies<>());
+  Expr result = 1;
+  for (const Expr &factor : factors)
+    result *= factor;
+  return result;
 }
 
 Expr nn::linearize(ArrayRef<Expr> indices, ArrayRef<Expr> shape) {
