@@ -94,15 +94,13 @@ Error tool::verifyCommand(const Arguments &args) {
     return subject.takeError();
   Precision precision = subject->getOptions().precision;
   double tolerance = getTolerance(args, precision);
-  Expected<Subject::Tensors> expected = subject->runReference();
-  if (!expected)
-    return expected.takeError();
-  Expected<Subject::Tensors> actual = subject->run();
-  if (!actual)
-    return actual.takeError();
+  Expected<Subject::Results> results = subject->runBoth();
+  if (!results)
+    return results.takeError();
+  const auto &[expected, actual] = *results;
 
   std::vector<NodeError> errors = reportNodes(*subject);
-  if (reportOutputs(subject->getOutputNames(), *actual, *expected, tolerance)) {
+  if (reportOutputs(subject->getOutputNames(), actual, expected, tolerance)) {
     outs() << format("Every output is within %g of the reference.\n",
                      tolerance);
     return Error::success();
@@ -111,8 +109,7 @@ Error tool::verifyCommand(const Arguments &args) {
   if (precision != Precision::FP32) {
     outs() << "Searching for the nodes to keep in fp32...\n";
     outs().flush();
-    Expected<Remedy> remedy =
-        findRemedy(*subject, errors, *expected, tolerance);
+    Expected<Remedy> remedy = findRemedy(*subject, errors, expected, tolerance);
     if (!remedy)
       return remedy.takeError();
     reportRemedy(*remedy, tolerance);

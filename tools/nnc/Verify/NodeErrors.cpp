@@ -25,16 +25,13 @@ static void markOverflows(ArrayRef<Node> nodes,
 
 Expected<std::vector<NodeError>> tool::measureNodes(Subject &subject) {
   ArrayRef<Node> nodes = subject.getNodes();
-  SmallVector<size_t> all = to_vector(seq(nodes.size()));
-  Expected<Subject::Tensors> expected = subject.runReference(all);
-  if (!expected)
-    return expected.takeError();
-  Expected<Subject::Tensors> actual = subject.run(all);
-  if (!actual)
-    return actual.takeError();
+  auto results = subject.runBoth(to_vector(seq(nodes.size())));
+  if (!results)
+    return results.takeError();
 
   std::vector<NodeError> errors;
-  for (auto [node, got, wanted] : zip(nodes, *actual, *expected)) {
+  for (auto [node, got, wanted] :
+       zip(nodes, results->actual, results->expected)) {
     Difference difference = compare(got, wanted);
     double inherited = 0;
     for (size_t input : node.inputs)
@@ -55,14 +52,11 @@ Expected<std::optional<size_t>> tool::bisectNodes(Subject &subject,
   BitVector suspects(subject.getNodes().size(), true);
   while (suspects.any()) {
     size_t middle = *std::next(suspects.set_bits_begin(), suspects.count() / 2);
-    Expected<Subject::Tensors> expected = subject.runReference(middle);
-    if (!expected)
-      return expected.takeError();
-    Expected<Subject::Tensors> actual = subject.run(middle);
-    if (!actual)
-      return actual.takeError();
+    auto results = subject.runBoth(middle);
+    if (!results)
+      return results.takeError();
     BitVector ancestors = findAncestors(subject.getNodes(), middle);
-    if (compare(actual->front(), expected->front()).error <= tolerance) {
+    if (compare(results->actual[0], results->expected[0]).error <= tolerance) {
       suspects.reset(ancestors);
     } else {
       culprit = middle;

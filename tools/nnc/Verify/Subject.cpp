@@ -59,14 +59,21 @@ Expected<Subject::Tensors> Subject::run(const CompileOptions &how,
   return results;
 }
 
-Expected<Subject::Tensors> Subject::runReference(ArrayRef<size_t> chosen) {
-  return run({.reference = true,
-              .shapes = options.shapes,
-              .dims = options.dims,
-              .bindings = options.bindings,
-              .samples = options.samples,
-              .outputs = options.outputs},
-             NNC_OPTIONS_INIT, chosen);
+Expected<Subject::Results> Subject::runBoth(ArrayRef<size_t> chosen) {
+  CompileOptions reference = {.reference = true,
+                              .shapes = options.shapes,
+                              .dims = options.dims,
+                              .bindings = options.bindings,
+                              .samples = options.samples,
+                              .outputs = options.outputs};
+  Results results;
+  if (Error error =
+          run(reference, NNC_OPTIONS_INIT, chosen).moveInto(results.expected))
+    return error;
+  if (Error error =
+          run(options, sessionOptions, chosen).moveInto(results.actual))
+    return error;
+  return results;
 }
 
 Expected<Subject::Tensors> Subject::runKeeping(ArrayRef<std::string> patterns) {

@@ -20,11 +20,12 @@ public:
   /// Known after the first run.
   llvm::ArrayRef<std::string> getOutputNames() const { return outputNames; }
 
-  /// Each returns the results of the `chosen` nodes, or with none the model's.
-  llvm::Expected<Tensors> runReference(llvm::ArrayRef<size_t> chosen = {});
-  llvm::Expected<Tensors> run(llvm::ArrayRef<size_t> chosen = {}) {
-    return run(options, sessionOptions, chosen);
-  }
+  struct Results {
+    Tensors expected, actual;
+  };
+  /// Runs the reference, and then the model as it was asked for. Returns the
+  /// results of the `chosen` nodes, or with none the model's.
+  llvm::Expected<Results> runBoth(llvm::ArrayRef<size_t> chosen = {});
   /// Runs with more patterns for --keep-fp32.
   llvm::Expected<Tensors> runKeeping(llvm::ArrayRef<std::string> patterns);
 
