@@ -8,6 +8,7 @@
 #include "MachineCode.h"
 #include "Pipeline.h"
 #include "Products.h"
+#include "SharedWeights.h"
 #include "WeightsImage.h"
 
 #include "nnc/CodeGen/CPU/Target.h"
@@ -75,6 +76,7 @@ private:
   OutputKind kind = OutputKind::Object;
   /// What the descriptor is compiled for.
   nn::cpu::Target host;
+  SharedWeights sharedWeights;
   std::unique_ptr<WeightsImage> weights;
   std::vector<std::string> kernelFiles;
   Artifacts artifacts;
@@ -160,6 +162,7 @@ llvm::Error Compilation::addVariant(ModuleOp model,
   if (failed(formKernels(model, compiler, options)) ||
       failed(checkSizes(function)))
     return errors.takeError();
+  sharedWeights.share(function);
   if (descriptor.variants.empty())
     artifacts.summary.products = listProducts(model);
   FailureOr<nn::HostProgram> program =

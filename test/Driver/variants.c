@@ -1,5 +1,5 @@
-// Several variants share one copy of the weights, and sessions share what is
-// made of it at load.
+// Several variants share one copy of the weights, in the best one's order, and
+// sessions share what the others make of it at load.
 //
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: %python %S/Inputs/dense.py > dense.mlir
@@ -14,7 +14,9 @@ int main(void) {
   const nnc_model *model = dense_model();
   EXPECT(model->variant_count == 3);
   EXPECT(strcmp(model->variants[0].name, "x86-64-v4") == 0);
-  EXPECT(model->weights_size < DEPTH * COLUMNS * 4 + 256);
+  EXPECT(!model->variants[0].preparation && model->variants[1].preparation);
+  // The last panel is padded.
+  EXPECT(model->weights_size < DEPTH * (COLUMNS + 32) * 4);
 
   int tried = 0;
   for (int round = 0; round < 6; ++round) {
