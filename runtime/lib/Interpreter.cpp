@@ -17,9 +17,14 @@ nnc_status Interpreter::initialize(const nnc_model &model,
   ports = &sessionPorts;
   weightsBlock = getWeightsBlock(model);
   NNC_TRY(registers.reset(program->register_count));
-  std::copy_n(program->registers, registers.size(), registers.data());
+  restart();
   NNC_TRY(peakBytes.reset(program->block_count));
   return findCustomOps(options);
+}
+
+void Interpreter::restart() {
+  std::copy_n(program->registers, registers.size(), registers.data());
+  isPrepared = false;
 }
 
 nnc_status Interpreter::findCustomOps(const nnc_options &options) {

@@ -16,6 +16,8 @@ public:
 
   /// Runs the program on the inputs that the ports have bound.
   nnc_status run();
+  /// Returns the registers, which last from run to run, to their first values.
+  void restart();
   void cancel() { cancelled.store(true, std::memory_order_relaxed); }
   void clearCancellation() {
     cancelled.store(false, std::memory_order_relaxed);

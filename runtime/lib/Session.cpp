@@ -225,6 +225,7 @@ nnc_status nnc_session_feed_back(nnc_session *session, size_t output,
 
 nnc_status nnc_session_reset_state(nnc_session *session) {
   NNC_TRY(checkIdle(session));
+  session->interpreter.restart();
   return session->ports.resetState();
 }
 

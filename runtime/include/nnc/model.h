@@ -210,7 +210,7 @@ typedef struct nnc_variant {
   const nnc_call *calls;
   const char *const *messages;
   const nnc_instruction *instructions;
-  /** The values that the registers start with. */
+  /** What the registers hold in a new or reset session; a run keeps them. */
   const int64_t *registers;
   /** One for each dimension of each input, then of each output. The runtime
    * sets the inputs', checking that those that share a register agree, and

@@ -292,7 +292,7 @@ NNC_API nnc_status nnc_session_input_buffer(nnc_session *session, size_t index,
 NNC_API nnc_status nnc_session_feed_back(nnc_session *session, size_t output,
                                          size_t input);
 
-/** Returns all fed-back state to how it started. */
+/** Returns all fed-back state, and any random numbers, to how they started. */
 NNC_API nnc_status nnc_session_reset_state(nnc_session *session);
 
 /** Makes the run in progress, if any, stop before its next kernel and return

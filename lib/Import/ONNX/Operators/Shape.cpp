@@ -204,19 +204,6 @@ static Array importPad(Node &n) {
   return x.pad(low, high, hasFill ? n[2] : n.getFloat("value", 0));
 }
 
-static void importDropout(Node &n) {
-  Builder &b = n.b;
-  if (n.optional(2)) {
-    Array ratio = n.optional(1) ? n[1] : b.scalar(0.5, b.getF32Type());
-    b.require(-b.readOne(n[2] & notEqual(ratio, 0), "training"),
-              "dropping elements at random is not supported");
-  }
-  n.set(0, n[0]);
-  if (n.wants(1))
-    n.set(1, b.full(n[0].shape(), 1,
-                    n.opset < 10 ? n[0].element() : b.getI1Type()));
-}
-
 void addShapeOperators(OperatorTable &table) {
   table.add("Concat",
             [](Node &n) { return concat(n.tensors(), n.getInt("axis", 1)); });
@@ -225,7 +212,6 @@ void addShapeOperators(OperatorTable &table) {
         n[0], n.getInt("blocksize"),
         n.choose<bool>("mode", {{"DCR", false}, {"CRD", true}}));
   });
-  table.add("Dropout", importDropout);
   table.add("Expand", importExpand);
   table.add("Flatten", importFlatten);
   table.add("Identity", [](Node &n) { return n.inputs.front(); });
