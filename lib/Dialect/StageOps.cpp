@@ -85,6 +85,11 @@ LogicalResult FoldOp::verifyRegions() {
     return emitOpError("must yield one ") << getResult().getType();
   if (!getBody()->getOps<StoreOp>().empty())
     return emitOpError("must not store");
+  if (getCrossed() &&
+      (getCombiner() != Combiner::Add || !getConditions().empty() ||
+       getExtents().empty() || getExtents().back() != kCrossedTerms ||
+       !getYieldedValue().getDefiningOp<arith::MulFOp>()))
+    return emitOpError("can cross only whole runs of three float products");
   return failure(failed(verifyScope(*this, nullptr, getExtents())) ||
                  failed(verifyScope(*this, *this, getConditions())));
 }

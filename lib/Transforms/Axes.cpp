@@ -239,7 +239,10 @@ static void mergeAxes(StageOp stage, Var::Kind kind) {
 void nn::coalesceAxes(StageOp stage) {
   if (isSerial(stage))
     return;
+  FoldOp fold = getAnchor(stage);
   for (Var::Kind kind : {Var::Point, Var::Fold}) {
+    if (kind == Var::Fold && fold && fold.getCrossed())
+      return;
     sortAxes(stage, kind);
     mergeAxes(stage, kind);
   }

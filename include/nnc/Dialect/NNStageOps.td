@@ -53,9 +53,13 @@ def NN_FoldOp : NN_Op<"fold",
     `r0`, `r1`, ... range over `extents`; points where a condition fails are
     left out. The order of combination is the code generator's choice. The body
     stores nothing.
+
+    A `crossed` fold sums products `a * b`, and its last extent is 3. Each run
+    of that axis adds `(a0 + b1) * (a1 + b0) + a2 * b2`: the three products, and
+    also `a0 * a1 + b0 * b1`, in two multiplications.
   }];
   let arguments = (ins NN_Combiner:$combiner, NN_ExprArrayAttr:$extents,
-                       NN_ExprArrayAttr:$conditions);
+                       NN_ExprArrayAttr:$conditions, UnitAttr:$crossed);
   let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let skipDefaultBuilders = 1;
@@ -63,10 +67,12 @@ def NN_FoldOp : NN_Op<"fold",
       "ArrayRef<Expr>":$extents, "ArrayRef<Expr>":$conditions,
       "function_ref<Value()>":$buildBody)>];
   let assemblyFormat = [{
-    $combiner custom<Exprs>($extents) `` custom<Conditions>($conditions)
+    $combiner (`crossed` $crossed^)? custom<Exprs>($extents)
+    `` custom<Conditions>($conditions)
     attr-dict `:` type($result) $bodyRegion
   }];
   let extraClassDeclaration = [{
+    static constexpr int64_t kCrossedTerms = 3;
     Value getYieldedValue() { return getBody()->back().getOperand(0); }
   }];
   let hasRegionVerifier = 1;

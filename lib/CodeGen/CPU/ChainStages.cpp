@@ -26,7 +26,7 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-static constexpr size_t kLongestChain = 10;
+static constexpr size_t kLongestChain = 16;
 static constexpr double kWorstOverlap = 2.1;
 /// A chain must leave work for this many threads, if it has that much.
 static constexpr int64_t kFewestTasks = 8;
@@ -132,7 +132,7 @@ static Exprs getPeriods(StageOp stage, unsigned axis) {
 }
 
 static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
-  constexpr int64_t kMostTasks = 1024, kTileRows = 6;
+  constexpr int64_t kMostTasks = 1024, kRowsPerTile = 6;
   std::optional<Var> vectorAxis = getVectorAxis(stage, target);
   SmallVector<Cut> cuts;
   for (unsigned axis = 0; axis < stage.getRank(); ++axis) {
@@ -144,7 +144,7 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
     Exprs periods = getPeriods(stage, axis);
     Expr period = stage.getEnd()[axis];
     Expr unit = isVector                      ? 2 * target.getLanes()
-                : axis + 2 >= stage.getRank() ? kTileRows
+                : axis + 2 >= stage.getRank() ? kRowsPerTile
                                               : 1;
     // A task that straddled two images would need the whole of both.
     if (periods.size() > 1 && periods[1].divideExactly(periods[0]))

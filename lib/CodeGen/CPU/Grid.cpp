@@ -172,7 +172,8 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   // another thread's rows do, provided that there is arithmetic to hide them.
   constexpr int64_t kFewestRows = 24, kWeightsPerRowByte = 16;
   bool weightsStay = weightBytes <= target.level2Bytes / 2;
-  if (rowCount >= 2 * kFewestRows &&
+  double pace = getAnchor(stage).getCrossed() ? kCrossedCost : 1;
+  if (rowCount * pace >= 2 * kFewestRows &&
       weightBytes <= kWeightsPerRowByte * (inputBytes + outputBytes))
     blocks = std::max(
         blocks, std::min(tasks, weightsStay ? int64_t(llvm::bit_floor<uint64_t>(

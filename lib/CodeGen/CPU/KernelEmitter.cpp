@@ -2,7 +2,7 @@
 
 #include "KernelEmitter.h"
 
-#include "Dot.h"
+#include "GroupEmitter.h"
 #include "MatrixUnit.h"
 #include "Memory.h"
 #include "Passes.h"
@@ -47,14 +47,17 @@ private:
   Value emitOperation(Operation *op, ValueRange operands, Type type) override;
   Value emitCombine(Combiner combiner, Value accumulator, Value value) override;
   void emitFold(FoldOp fold, MutableArrayRef<Point> points) override;
-  Value emitGroup(const Point &point, unsigned count, Value sum) override;
-  unsigned countPartialSums() const override { return dot ? 1 : group; }
+  Value emitGroup(const Point &point, unsigned count, Value sum) override {
+    return groups->emit(*resolve(product->rows, point),
+                        *resolve(product->panel, point), point.lanes, count,
+                        sum);
+  }
+  unsigned countPartialSums() const override {
+    return groups ? groups->countPartialSums() : 1;
+  }
   void beginBlock(Block &block, ArrayRef<Point *> points) override;
 
   void emitScheduled(StageOp stage);
-  Value convert(Value value, Type element);
-  Value decode(Value stored, Type scalar);
-  Value encode(Value value, Type scalar);
   Value emitExtremum(bool isMax, Value lhs, Value rhs);
   void transposeIfUseful(LoadOp load, ArrayRef<Point *> points);
 
@@ -64,9 +67,7 @@ private:
   Value faultCode;
   /// What the current stage is, if it is one.
   std::optional<MatrixProduct> product;
-  /// A group without an instruction of its own is spread over the lanes.
-  unsigned group = 1;
-  const DotInstruction *dot = nullptr;
+  std::optional<GroupEmitter> groups;
   SmallVector<Prefetch> perStep, perTile;
 };
 } // namespace
@@ -75,41 +76,9 @@ private:
 // Memory
 //===----------------------------------------------------------------------===//
 
-Value KernelEmitter::convert(Value value, Type element) {
-  return createConversion(b, b.getLoc(), value, getTypeLike(value, element),
-                          /*isUnsigned=*/true);
-}
-
-/// From the way an element is stored to the way it is held, and back.
-Value KernelEmitter::decode(Value stored, Type scalar) {
-  if (scalar.isInteger(1))
-    return arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ne, stored,
-        emitter.emitConstant(b.getZeroAttr(stored.getType())));
-  if (scalar.isF16() && target.hasHalfConversions)
-    return convert(
-        arith::BitcastOp::create(b, getTypeLike(stored, scalar), stored),
-        b.getF32Type());
-  if (isHalf(scalar))
-    return emitFromHalfBits(b, convert(stored, b.getI32Type()), scalar);
-  return stored;
-}
-
-Value KernelEmitter::encode(Value value, Type scalar) {
-  if (scalar.isInteger(1))
-    return convert(value, b.getI8Type());
-  if (!isHalf(scalar))
-    return value;
-  value = convert(value, b.getF32Type());
-  if (scalar.isF16() && target.hasHalfConversions)
-    return arith::BitcastOp::create(b, getTypeLike(value, b.getI16Type()),
-                                    convert(value, scalar));
-  return convert(emitToHalfBits(b, value, scalar), b.getI16Type());
-}
-
 Value KernelEmitter::emitLoad(const MemoryAccess &access) {
-  return decode(memory.load(access),
-                getTensorType(access.buffer).getScalarType());
+  return memory.decode(memory.load(access),
+                       getTensorType(access.buffer).getScalarType());
 }
 
 void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
@@ -119,7 +88,7 @@ void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
   bool rounds = scalar.isBF16() && target.hasFeature("avx512bf16") &&
                 access.lanes.width >= 8 && isOnlyLoadedAndStored(access.buffer);
   if (!rounds)
-    return memory.store(access, encode(value, scalar));
+    return memory.store(access, memory.encode(value, scalar));
   auto rounded = LLVM::CallIntrinsicOp::create(
       b, access.lanes.getType(scalar),
       b.getStringAttr("llvm.x86.avx512bf16.cvtneps2bf16." +
@@ -160,7 +129,7 @@ void KernelEmitter::transposeIfUseful(LoadOp load, ArrayRef<Point *> points) {
   Type scalar = load.getBuffer().getType().getScalarType();
   for (auto [access, stored] : llvm::zip_equal(
            accesses, memory.loadTransposed(accesses.front(), accesses.size())))
-    emitter.remember(access.getKey(), decode(stored, scalar));
+    emitter.remember(access.getKey(), memory.decode(stored, scalar));
 }
 
 void KernelEmitter::beginBlock(Block &block, ArrayRef<Point *> points) {
@@ -228,33 +197,6 @@ void KernelEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
     point.values[fold] = unit->loadSums(point, fold.getType());
 }
 
-Value KernelEmitter::emitGroup(const Point &point, unsigned count, Value sum) {
-  // The weights are padded to whole vectors and groups with zeros.
-  constexpr unsigned kNarrowestDot = 4;
-  unsigned width = std::max(point.lanes.width, dot ? kNarrowestDot : 1);
-  MemoryAccess row = *resolve(product->rows, point);
-  MemoryAccess panel = *resolve(product->panel, point);
-  Tensor rowType = product->rows.getType();
-  if (rowType.getElementType().isInteger() &&
-      emitter.getRanges().isNonNegative(rowType.getStorageElements() -
-                                        row.offset - group))
-    count = group;
-
-  Value elements =
-      memory.loadRepeated(row.buffer, row.offset, count, group, width);
-  Value weights = emitter.getOrEmit(panel.getKey(), [&] {
-    Expr first = panel.offset.substitute(point.lanes.getVar(), 0);
-    Value stored = memory.loadVector(
-        panel.buffer, emitter.getRanges().simplify(first), width * group);
-    return dot ? stored
-               : decode(stored, product->panel.getType().getScalarType());
-  });
-  if (!dot)
-    return emitMultiplyAdd(elements, weights, sum);
-  sum = dot->emit(b, elements, weights, emitter.emitSplat(sum, width));
-  return point.lanes.isScalar() ? vector::ExtractOp::create(b, sum, 0) : sum;
-}
-
 Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
                                    Type type) {
   Type from = op->getOperand(0).getType(), to = op->getResult(0).getType();
@@ -270,16 +212,18 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
           [&](auto) {
             Value value = createConversion(b, b.getLoc(), operands[0], type,
                                            isa<arith::UIToFPOp>(op));
-            return isHalf(to) ? decode(encode(value, to), to) : value;
+            return isHalf(to) ? memory.decode(memory.encode(value, to), to)
+                              : value;
           })
       .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) {
         return emitFloatToInteger(b, operands[0], type,
                                   isa<arith::FPToUIOp>(op));
       })
       .Case([&](arith::BitcastOp) -> Value {
-        Value bits = isHalf(from) ? encode(operands[0], from) : operands[0];
+        Value bits =
+            isHalf(from) ? memory.encode(operands[0], from) : operands[0];
         if (isHalf(to))
-          return decode(bits, to);
+          return memory.decode(bits, to);
         return b.createOrFold<arith::BitcastOp>(type, bits);
       })
       .Case([&](arith::AddFOp) -> Value {
@@ -318,8 +262,9 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
 void KernelEmitter::emitScheduled(StageOp stage) {
   Schedule schedule = Schedule::get(stage);
   product = MatrixProduct::match(stage, schedule.vectorAxis);
-  group = schedule.group;
-  dot = group > 1 ? DotInstruction::find(target, *product) : nullptr;
+  groups.reset();
+  if (schedule.group > 1)
+    groups.emplace(emitter, memory, target, *product, schedule.group);
   // A matrix product's tile leaves no registers to hold them in.
   sharesLoadsBetweenSteps = !product;
   perTile.clear();
@@ -348,7 +293,8 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
                              b, b.getIndexType(),
                              loadElement(arguments[Symbols], index, i64)));
   for (AllocOp local : kernel.getOps<AllocOp>()) {
-    Value offset = convert(emitter.emit(local.getOffset().value_or(0)), i64);
+    Value offset = b.createOrFold<arith::IndexCastOp>(
+        i64, emitter.emit(local.getOffset().value_or(0)));
     memory.setBase(local, LLVM::GEPOp::create(b, pointer, b.getI8Type(),
                                               arguments[Local], offset));
   }
@@ -361,8 +307,9 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
     unit.emplace(emitter, memory, target);
 
   auto getBound = [&](unsigned index) {
-    return emitter.bindFresh(convert(arguments[index], b.getIndexType()), 0,
-                             interface.taskCount + 1);
+    return emitter.bindFresh(
+        arith::IndexCastOp::create(b, b.getIndexType(), arguments[index]), 0,
+        interface.taskCount + 1);
   };
   Var begin = getBound(Begin), end = getBound(End);
   emitter.emitLoop(begin, end, {}, [&](const Expr &task, ValueRange) {

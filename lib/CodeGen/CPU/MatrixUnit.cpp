@@ -18,16 +18,17 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-static constexpr int64_t kTileRows = 16, kRowBytes = 64;
+static constexpr int64_t kRowBytes = 64;
 /// The first register of each kind.
 static constexpr int64_t kSums = 0, kRows = 4, kPanel = 6, kTiles = 8;
 /// The stack holds the shapes, padded rows, and sums. An overlapping tile puts
 /// some of those before the block's first.
 static constexpr int64_t kSumsPitch = 2 * kRowBytes;
 static constexpr int64_t kPaddedAt = kRowBytes;
-static constexpr int64_t kSumsAt =
-    kPaddedAt + MatrixUnit::kBlock * kRowBytes + kTileRows * kSumsPitch;
-static constexpr int64_t kStackBytes = kSumsAt + 3 * kTileRows * kSumsPitch;
+static constexpr int64_t kSumsAt = kPaddedAt + MatrixUnit::kBlock * kRowBytes +
+                                   MatrixUnit::kTileRows * kSumsPitch;
+static constexpr int64_t kStackBytes =
+    kSumsAt + 3 * MatrixUnit::kTileRows * kSumsPitch;
 
 int64_t MatrixUnit::chooseDepth(const Expr &depth, int64_t group) {
   int64_t most = kTileRows * group, whole = depth.getConstant().value_or(most);

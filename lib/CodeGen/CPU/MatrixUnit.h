@@ -13,8 +13,8 @@ namespace mlir::nn::cpu {
 /// pass through the stack to the ordinary epilogue.
 class MatrixUnit {
 public:
-  /// The most rows or columns in a block.
-  static constexpr int64_t kBlock = 32;
+  /// The most rows or columns in a tile, and in a block.
+  static constexpr int64_t kTileRows = 16, kBlock = 2 * kTileRows;
   /// How many of `depth` steps a tile holds.
   static int64_t chooseDepth(const Expr &depth, int64_t group);
   /// How many rows apart an image's lines are, or 0 if that is no whole number.

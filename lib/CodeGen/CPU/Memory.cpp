@@ -2,6 +2,7 @@
 
 #include "Memory.h"
 
+#include "nnc/CodeGen/Common/Conversions.h"
 #include "nnc/Dialect/Scalars.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -322,4 +323,35 @@ void Memory::prefetch(Value buffer, const Expr &offset) {
   constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
   LLVM::Prefetch::create(b, getPointer(buffer, offset), kRead, kSecondLevel,
                          kData);
+}
+
+Value Memory::convert(Value value, Type element) {
+  return createConversion(b, b.getLoc(), value, getTypeLike(value, element),
+                          /*isUnsigned=*/true);
+}
+
+Value Memory::decode(Value stored, Type scalar) {
+  if (scalar.isInteger(1))
+    return arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ne, stored,
+        emitter.emitConstant(b.getZeroAttr(stored.getType())));
+  if (scalar.isF16() && target.hasHalfConversions)
+    return convert(
+        arith::BitcastOp::create(b, getTypeLike(stored, scalar), stored),
+        b.getF32Type());
+  if (isHalf(scalar))
+    return emitFromHalfBits(b, convert(stored, b.getI32Type()), scalar);
+  return stored;
+}
+
+Value Memory::encode(Value value, Type scalar) {
+  if (scalar.isInteger(1))
+    return convert(value, b.getI8Type());
+  if (!isHalf(scalar))
+    return value;
+  value = convert(value, b.getF32Type());
+  if (scalar.isF16() && target.hasHalfConversions)
+    return arith::BitcastOp::create(b, getTypeLike(value, b.getI16Type()),
+                                    convert(value, scalar));
+  return convert(emitToHalfBits(b, value, scalar), b.getI16Type());
 }

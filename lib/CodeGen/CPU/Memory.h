@@ -24,6 +24,9 @@ public:
 
   void setBase(Value buffer, Value pointer) { bases[buffer] = pointer; }
   static Type getStoredType(Value buffer);
+  /// From the way an element is stored to the way it is held, and back.
+  Value decode(Value stored, Type scalar);
+  Value encode(Value value, Type scalar);
 
   Value getPointer(Value buffer, const Expr &offset);
   Value load(const MemoryAccess &access);
@@ -44,6 +47,7 @@ public:
 private:
   struct Window;
 
+  Value convert(Value value, Type element);
   SmallVector<Window, 0> findWindows(const MemoryAccess &access) const;
   void storeVector(Value buffer, const Expr &offset, Value value, Value mask);
   Value lookUp(const MemoryAccess &access);

@@ -47,6 +47,7 @@ void cpu::buildKernelPipeline(
   }
   pm.addPass(createSimplifyBytesPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());
+  pm.addPass(createCrossProductsPass({triple, target.cpu}));
   pm.addPass(createChainStagesPass({triple, target.cpu}));
   pm.addPass(createFormKernelsPass());
   pm.addPass(createSchedulePass({triple, target.cpu}));

@@ -13,6 +13,23 @@ using namespace mlir::nn::cpu;
 
 static constexpr int64_t kLineBytes = 64;
 
+/// Where consecutive tasks take the rows of one panel, widens the box to all.
+static void joinTasksOfPanel(StageOp stage, Schedule &schedule, Exprs &begin,
+                             MutableArrayRef<int64_t> box) {
+  Var columns = *schedule.vectorAxis;
+  auto kernel = cast<KernelOp>(stage->getParentOp());
+  if (box[columns.index] > schedule.getTile(columns) ||
+      !llvm::hasSingleElement(*kernel.getBody()))
+    return;
+  for (unsigned task = kernel.getGrid().size();
+       task-- > 0 && !begin[columns.index].uses(Var::task(task));)
+    for (unsigned axis = columns.index + 1; axis < box.size(); ++axis)
+      if (begin[axis].uses(Var::task(task))) {
+        begin[axis] = 0;
+        box[axis] = estimate(getWholeExtents(stage)[axis]);
+      }
+}
+
 SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
   Schedule schedule = Schedule::get(stage);
   auto matrices = MatrixProduct::match(stage, schedule.vectorAxis);
@@ -28,15 +45,20 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
     width = estimate(type.getShape().end()[-2]) * terms;
     steps.back() = steps.back().ceilDiv(terms);
     step.back() = step.back().floorDiv(terms);
+  } else if (getAnchor(stage).getCrossed()) {
+    width *= FoldOp::kCrossedTerms;
+    steps.back() = 1;
   }
 
   // The loops inside the panel's own.
   SmallVector<int64_t> box = estimateBox(stage);
+  Exprs begin(stage.getBegin());
+  joinTasksOfPanel(stage, schedule, begin, box);
   Expr row, rows = 1;
   int64_t tiles = 1;
   for (unsigned axis = schedule.vectorAxis->index + 1; axis < box.size();
        ++axis) {
-    row = row * box[axis] + Var::point(axis) - stage.getBegin()[axis];
+    row = row * box[axis] + Var::point(axis) - begin[axis];
     rows *= box[axis];
     tiles *= llvm::divideCeil(box[axis], schedule.tile[axis]);
   }

@@ -10,7 +10,7 @@
 #include "RegisterTile.h"
 
 #include "Dot.h"
-#include "MatrixUnit.h"
+#include "TileSearch.h"
 
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
@@ -19,10 +19,6 @@ using namespace mlir;
 using namespace mlir::nn;
 using namespace mlir::nn::cpu;
 
-/// What all current cores have in common: two multiply-adds and two vector
-/// loads a cycle, and four cycles from one multiply-add to the next.
-static constexpr double kPorts = 2;
-static constexpr double kLatency = 4;
 /// Cycles to enter and leave a tile.
 static constexpr double kTileOverhead = 12;
 
@@ -39,6 +35,9 @@ MatrixProduct::match(StageOp stage, std::optional<Var> vectorAxis) {
 }
 
 std::optional<Var> cpu::getVectorAxis(StageOp stage, const Target &target) {
+  // The columns, which are the panel's last axis.
+  if (FoldOp fold = getAnchor(stage); fold && fold.getCrossed())
+    return Contraction::match(fold)->rhs.indices.back().getVar();
   return chooseVectorAxis(stage, target.getLanes(), [](Value buffer) {
     return !!buffer.getDefiningOp<ConstantOp>();
   });
@@ -66,8 +65,7 @@ static double countOps(Block &block) {
   return count;
 }
 
-/// The instructions that one accumulator takes to get through the fold.
-static int64_t countSteps(FoldOp fold, int64_t group = 1) {
+int64_t cpu::countSteps(FoldOp fold, int64_t group) {
   Exprs extents(fold.getExtents());
   if (!extents.empty())
     extents.back() = extents.back().ceilDiv(group);
@@ -77,7 +75,9 @@ static int64_t countSteps(FoldOp fold, int64_t group = 1) {
 double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   double ops = countOps(*stage.getBody());
   FoldOp fold = getAnchor(stage);
-  if (std::optional<Contraction> factors = Contraction::match(fold)) {
+  if (fold && fold.getCrossed()) {
+    ops += countSteps(fold) * kCrossedCost;
+  } else if (std::optional<Contraction> factors = Contraction::match(fold)) {
     const DotInstruction *dot =
         DotInstruction::find(target, {factors->lhs, factors->rhs});
     // Loading and storing its tiles leaves a matrix unit about this far ahead.
@@ -91,42 +91,6 @@ double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   }
   return ops / kPorts / target.getLanes();
 }
-
-namespace {
-class TileSearch {
-public:
-  TileSearch(StageOp stage, Schedule &schedule, const Target &target)
-      : stage(stage), fold(getAnchor(stage)), schedule(schedule),
-        target(target), box(estimateBox(stage)), axis(*schedule.vectorAxis) {}
-
-  void tileProduct(const MatrixProduct &product);
-  void tileWindow();
-  void tileAcrossFold();
-  void tileMap();
-
-private:
-  std::optional<unsigned> findRowAxis(function_ref<bool(unsigned)> suits) const;
-  std::optional<Var> findTap(unsigned pointAxis, bool strided);
-  void set(std::optional<unsigned> rowAxis, int64_t rows, int64_t vectors);
-  /// Takes the cheapest shape, of rows and columns, for which `price` has a
-  /// value, if that beats those of earlier searches. Returns whether it does.
-  bool search(std::optional<unsigned> rowAxis,
-              function_ref<std::optional<double>(int64_t, int64_t)> price);
-  LogicalResult tileOnMatrixUnit(const MatrixProduct &product, unsigned rowAxis,
-                                 unsigned group);
-  int64_t countVectors(int64_t columns) const {
-    return llvm::divideCeil(columns, schedule.lanes);
-  }
-
-  StageOp stage;
-  FoldOp fold;
-  Schedule &schedule;
-  const Target &target;
-  SmallVector<int64_t> box;
-  Var axis;
-  double lowest = INFINITY;
-};
-} // namespace
 
 /// The innermost suitable axis, unless that is very short and another is not.
 std::optional<unsigned>
@@ -183,110 +147,20 @@ bool TileSearch::search(
   return lowest < before;
 }
 
-LogicalResult TileSearch::tileOnMatrixUnit(const MatrixProduct &product,
-                                           unsigned rowAxis, unsigned group) {
-  constexpr int64_t kFewestRows = 4, kFewestGroups = 3;
-  std::optional<Expr> pitch = getStride(product.rows, Var::point(rowAxis));
-  if (!fold.getConditions().empty() || !pitch || !isAffine(*pitch) ||
-      pitch->uses(Var::Point) || pitch->uses(Var::Fold) ||
-      box[rowAxis] < kFewestRows ||
-      estimate(fold.getExtents().back()) <= (kFewestGroups - 1) * group ||
-      !stage.getBegin()[axis.index].divideExactly(MatrixUnit::kBlock))
-    return failure();
-  schedule.onMatrixUnit = true;
-  schedule.group = group;
-  schedule.foldTile.back() =
-      MatrixUnit::chooseDepth(fold.getExtents().back(), group);
-  schedule.getTile(axis) =
-      box[axis.index] > schedule.lanes ? MatrixUnit::kBlock : schedule.lanes;
-  schedule.tile[rowAxis] = MatrixUnit::kBlock;
-  // Short lines of an image go one to a tile, or more if they lie close.
-  constexpr int64_t kTileRows = MatrixUnit::kBlock / 2;
-  int64_t length = getExtents(stage)[rowAxis].getConstant().value_or(INT64_MAX);
-  if (length <= kTileRows && rowAxis > 0 && Var::point(rowAxis - 1) != axis &&
-      product.isRowAxis(rowAxis - 1)) {
-    int64_t apart = MatrixUnit::getLinePitch(product, rowAxis), lines = 1;
-    if (apart >= length &&
-        cast<KernelOp>(stage->getParentOp()).getGrid().empty())
-      lines = std::min((kTileRows - length) / apart + 1,
-                       stage.getEnd()[rowAxis - 1].getConstant().value_or(1));
-    schedule.tile[rowAxis - 1] =
-        2 * std::clamp<int64_t>(lines, 1, kTileRows / 2);
-  }
-  return success();
-}
-
-void TileSearch::tileProduct(const MatrixProduct &product) {
-  std::optional<unsigned> rowAxis =
-      findRowAxis([&](unsigned other) { return product.isRowAxis(other); });
-  // Rows at an unknown distance each need an address register, and rows a page
-  // apart compete for the ways of one cache set.
-  constexpr int64_t kPageBytes = 4096, kWays = 8, kMostRows = 14;
-  int64_t maxRows = kWays;
-  if (rowAxis)
-    if (std::optional<Expr> stride =
-            getStride(product.rows, Var::point(*rowAxis));
-        stride && stride->isConstant()) {
-      int64_t bytes =
-          stride->getConstantTerm() * product.rows.getType().getElementBytes();
-      maxRows = std::min(kMostRows, (kWays - 1) * kPageBytes /
-                                        std::gcd(bytes, kPageBytes));
-    }
-
-  bool isGroupable = canGroup(product, axis, target);
-  const DotInstruction *dot =
-      isGroupable ? DotInstruction::find(target, product) : nullptr;
-  if (dot && rowAxis && dot->getMatrixIntrinsic(target) &&
-      succeeded(tileOnMatrixUnit(product, *rowAxis, dot->getGroup())))
-    return;
-  int64_t spare = (dot ? dot->accumulates : target.hasFusedMultiplyAdd) ? 1 : 2;
-  double latency = dot ? dot->latency : kLatency;
-  size_t depth = fold.getExtents().size();
-  auto tryGroup = [&](unsigned group) {
-    int64_t steps = countSteps(fold, group), sums = dot ? 1 : group;
-    // Where a multiply-add can take one lane of a register, one load of a row
-    // serves as many steps as it has lanes, and each row holds a register.
-    bool byLane =
-        target.triple.isAArch64() && depth > 0 && sums == 1 &&
-        estimate(fold.getExtents().back()) >= schedule.lanes * group &&
-        getStride(product.rows, Var::fold(depth - 1)) == 1;
-    auto price = [&](int64_t rows, int64_t columns) -> std::optional<double> {
-      int64_t rest = columns % schedule.lanes;
-      int64_t vectors =
-          countVectors(sums * (columns - rest +
-                               (rest ? llvm::bit_ceil<uint64_t>(rest) : 0)));
-      int64_t held = rows > 1 ? vectors : 1;
-      if (rows > maxRows || vectors > 4 * kPorts ||
-          rows * vectors + held + (byLane ? rows + spare : spare) >
-              target.vectorRegisters)
-        return std::nullopt;
-      // A panel comes from further away than the rows, and no load is quite
-      // free.
-      double loads = rows + vectors;
-      // LLVM has no pattern for `bfdot` by lane, so each row takes a `dup`.
-      double ops = rows * (vectors + (byLane && dot &&
-                                      dot->rows == DotInstruction::BF16));
-      double step = std::max({ops / kPorts, loads / kPorts, latency}) +
-                    0.05 * rows + 0.2 * vectors + 0.1;
-      constexpr double kJoinCycles = 2;
-      return steps * step +
-             rows * countVectors(columns) * kJoinCycles * llvm::Log2_64(sums);
-    };
-    if (!search(rowAxis, price) || depth == 0)
-      return;
-    schedule.group = group;
-    schedule.foldTile.back() = byLane ? schedule.lanes * group : group;
+void TileSearch::tileCrossedProduct(const MatrixProduct &product) {
+  constexpr int64_t kTerms = FoldOp::kCrossedTerms;
+  auto price = [&](int64_t rows, int64_t columns) -> std::optional<double> {
+    // Both factors' terms, and the two sums that cross them.
+    int64_t vectors = countVectors(columns), points = rows * vectors;
+    if (points + kTerms * (vectors + 1) + 2 > target.vectorRegisters)
+      return std::nullopt;
+    double loads = kTerms * (rows + vectors);
+    return countSteps(fold, kTerms) *
+           (std::max({2 * points / kPorts, loads / kPorts, 2 * kLatency}) +
+            0.1 * rows + 0.4 * vectors);
   };
-  bool spreads = isGroupable && !dot && fold.getType().isF32() &&
-                 product.rows.getType().getScalarType().isF32() &&
-                 llvm::hasNItems(*fold.getBody(), 4);
-  if (isPaired(product.panel))
-    return tryGroup(dot || spreads ? 2 : 1);
-  tryGroup(dot ? dot->getGroup() : 1);
-  // Columns that leave lanes idle fill them with the sums of further steps.
-  if (spreads && box[axis.index] % schedule.lanes)
-    for (unsigned group = 2; group <= schedule.lanes / 4; group *= 2)
-      tryGroup(group);
+  search(findRowAxis([&](unsigned other) { return product.isRowAxis(other); }),
+         price);
 }
 
 /// The short fold axis whose taps are one step along `pointAxis` apart, or some
@@ -383,13 +257,10 @@ Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
   } else if (vectorAxis->kind == Var::Fold) {
     search.tileAcrossFold();
   } else if (auto product = MatrixProduct::match(stage, vectorAxis)) {
-    search.tileProduct(*product);
-    // Such as the three channels of an image.
-    constexpr int64_t kLongestUnrolled = 4;
-    if (!fold.getExtents().empty() && !schedule.onMatrixUnit)
-      if (int64_t steps = fold.getExtents().back().getConstant().value_or(0);
-          steps > 0 && steps <= kLongestUnrolled * schedule.group)
-        schedule.foldTile.back() = steps;
+    if (fold.getCrossed())
+      search.tileCrossedProduct(*product);
+    else
+      search.tileProduct(*product);
   } else {
     search.tileWindow();
   }

@@ -9,6 +9,9 @@
 
 namespace mlir::nn::cpu {
 
+/// The time of a crossed fold, as a share of a plain one's.
+constexpr double kCrossedCost = 0.72;
+
 /// A contraction seen as a matrix product: vectors of `panel` are multiplied by
 /// broadcast elements of `rows`.
 struct MatrixProduct {

@@ -70,6 +70,7 @@ static void describeVectorUnit(Target &target) {
     target.vectorBytes = wide ? 64 : target.hasFeature("avx2") ? 32 : 16;
     target.vectorRegisters = wide ? 32 : 16;
     target.hasFusedMultiplyAdd = target.hasFeature("fma");
+    target.hasSpareAdders = wide && target.processor == "znver5";
     target.hasHalfConversions = target.hasFeature("f16c");
   } else if (target.triple.isAArch64() || target.triple.isRISCV()) {
     target.vectorRegisters = 32;

@@ -225,7 +225,8 @@ emitInBlocks(Emitter &emitter, const Tiling &tiling, ArrayRef<int64_t> sizes,
 }
 
 Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
-  if (state.depth == state.fold.getExtents().size())
+  // A crossed step takes the whole of the last axis.
+  if (state.depth + state.fold.getCrossed() == state.fold.getExtents().size())
     return emitFoldStep(state, values);
   const Schedule &schedule = *state.schedule;
   Tiling tiling{0, state.fold.getExtents()[state.depth],
@@ -301,6 +302,25 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
       values, state.isVectorAxis() ? Body(emitAcross) : Body(emitSerial));
 }
 
+Value TileEmitter::emitCrossedTerms(FoldOp fold, Point point, Value sum) {
+  auto product = fold.getYieldedValue().getDefiningOp<arith::MulFOp>();
+  Values lhs, rhs;
+  for (int64_t term = 0; term < FoldOp::kCrossedTerms; ++term) {
+    point.foldPosition.back() = term;
+    for (Operation &op : fold.getBody()->without_terminator())
+      if (&op != product)
+        emitOp(&op, point);
+    auto get = [&](Value value) {
+      return emitter.emitSplat(point.values.at(value), point.lanes.width);
+    };
+    lhs.push_back(get(product.getLhs()));
+    rhs.push_back(get(product.getRhs()));
+  }
+  Value first = arith::AddFOp::create(b, lhs[0], rhs[1]);
+  Value second = arith::AddFOp::create(b, lhs[1], rhs[0]);
+  return emitMultiplyAdd(first, second, emitMultiplyAdd(lhs[2], rhs[2], sum));
+}
+
 Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
   FoldOp fold = state.fold;
   auto product = fold.getYieldedValue().getDefiningOp<arith::MulFOp>();
@@ -311,10 +331,17 @@ Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
   if (!sharesLoadsBetweenSteps)
     scope.emplace(emitter);
   std::vector<Point> points = state.points;
+  if (fold.getCrossed())
+    for (Point &point : points)
+      point.foldPosition.push_back(0);
   beginBlock(*fold.getBody(),
              llvm::to_vector(llvm::make_pointer_range(points)));
   Values results;
   for (auto [point, accumulator] : llvm::zip_equal(points, values)) {
+    if (fold.getCrossed()) {
+      results.push_back(emitCrossedTerms(fold, point, accumulator));
+      continue;
+    }
     if (state.schedule->group > 1) {
       results.push_back(emitGroup(point, state.terms, accumulator));
       continue;

@@ -65,6 +65,15 @@ def SimplifyBytesPass : CPU_Pass<"nn-cpu-simplify-bytes"> {
   }];
 }
 
+def CrossProductsPass : CPU_Pass<"nn-cpu-cross-products"> {
+  let summary = "Move a third of a product's multiplications to spare adders";
+  let description = [{
+    A large product with dense constant weights gets a `crossed` fold, on
+    factors that are scaled by powers of two to the same size. Further stages
+    scale each row, and sum the products of its own elements that the fold adds.
+  }];
+}
+
 def ChainStagesPass : CPU_Pass<"nn-cpu-chain-stages"> {
   let summary = "Run consecutive stages tile by tile, where that saves traffic";
   let description = [{

@@ -38,6 +38,8 @@ struct Target {
   unsigned vectorBytes = 16;
   unsigned vectorRegisters = 16;
   bool hasFusedMultiplyAdd = false;
+  /// Whether vector additions have ports that no multiply-add uses.
+  bool hasSpareAdders = false;
   /// Between `f16` and `f32`.
   bool hasHalfConversions = false;
   int64_t level1Bytes = 32 << 10;

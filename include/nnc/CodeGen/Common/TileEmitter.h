@@ -116,6 +116,7 @@ private:
   Values emitFoldConditions(const Accumulation &state, ValueRange values);
   Values emitFoldAxis(const Accumulation &state, ValueRange values);
   Values emitFoldStep(const Accumulation &state, ValueRange values);
+  Value emitCrossedTerms(FoldOp fold, Point point, Value sum);
   Value emitHorizontal(Combiner combiner, Value vector);
   Value emitJoin(Value partialSums, Lanes lanes);
 
