@@ -34,6 +34,10 @@ std::optional<Contraction> Contraction::match(FoldOp fold) {
   return Contraction{*lhs, *rhs};
 }
 
+std::optional<Contraction> Contraction::around(Operation *op) {
+  return match(dyn_cast<FoldOp>(op->getParentOp()));
+}
+
 bool nn::isAffine(const Expr &expr) {
   bool affine = true;
   expr.walk([&](const Atom &atom) {

@@ -130,7 +130,7 @@ static bool readsEmbedding(Operation *op) {
 /// Whether `op` loads a factor of a product whose other factor has many rows
 /// or columns to meet each element.
 static bool readsMatrix(Operation *op) {
-  auto product = Contraction::match(dyn_cast<FoldOp>(op->getParentOp()));
+  auto product = Contraction::around(op);
   return product &&
          estimateReuse(product->lhs.op == op ? product->rhs : product->lhs) > 1;
 }
@@ -138,11 +138,7 @@ static bool readsMatrix(Operation *op) {
 /// Whether statistics are taken along the rows of `buffer`, and no product
 /// reads it.
 static bool isNormalized(Value buffer) {
-  return llvm::none_of(buffer.getUsers(),
-                       [](Operation *user) {
-                         return Contraction::match(
-                             dyn_cast<FoldOp>(user->getParentOp()));
-                       }) &&
+  return llvm::none_of(buffer.getUsers(), Contraction::around) &&
          llvm::any_of(buffer.getUsers(), [](Operation *user) {
            auto fold = dyn_cast<FoldOp>(user->getParentOp());
            return fold && isReduction(fold) && getDepthAxis(*Access::get(user));

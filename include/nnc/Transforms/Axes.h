@@ -15,6 +15,8 @@ struct Contraction {
   Access lhs, rhs;
 
   static std::optional<Contraction> match(FoldOp fold);
+  /// The one whose body holds `op`.
+  static std::optional<Contraction> around(Operation *op);
 };
 
 /// A change of variables that covers the same points.

@@ -4,8 +4,7 @@
 #define NNC_LIB_CODEGEN_CPU_PASSES_H
 
 #include "nnc/CodeGen/CPU/CodeGen.h"
-
-#include "mlir/Pass/Pass.h"
+#include "nnc/CodeGen/Common/TargetPass.h"
 
 namespace mlir::nn::cpu {
 
@@ -13,21 +12,14 @@ namespace mlir::nn::cpu {
 #define GEN_PASS_REGISTRATION
 #include "nnc/CodeGen/CPU/CPUPasses.h.inc"
 
-/// A pass whose options name a target.
 template <typename Pass, template <typename> class Generated>
-class OnTarget : public Generated<Pass> {
+class OnTarget : public TargetPass<Target, Generated<Pass>> {
 public:
-  using Generated<Pass>::Generated;
+  using TargetPass<Target, Generated<Pass>>::TargetPass;
 
 private:
-  virtual void runOnTarget(const Target &target) = 0;
-
-  void runOnOperation() final {
-    llvm::Expected<Target> target = Target::get(this->triple, this->cpu);
-    if (target)
-      return runOnTarget(*target);
-    this->getOperation()->emitError(llvm::toString(target.takeError()));
-    this->signalPassFailure();
+  llvm::Expected<Target> findTarget() const final {
+    return Target::get(this->triple, this->cpu);
   }
 };
 

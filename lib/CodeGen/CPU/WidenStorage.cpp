@@ -30,8 +30,7 @@ static void mergeConversions(FoldOp fold) {
 
 /// Whether `user` loads the rows or the panel of a matrix product.
 static bool readsFactor(Operation *user) {
-  return Contraction::match(dyn_cast<FoldOp>(user->getParentOp())) &&
-         estimateReuse(*Access::get(user)) > 1;
+  return Contraction::around(user) && estimateReuse(*Access::get(user)) > 1;
 }
 
 namespace {

@@ -420,28 +420,26 @@ static void formRowChain(StageOp seed, const Target &target) {
 }
 
 namespace {
-struct ChainRowsPass : vulkan::impl::ChainRowsPassBase<ChainRowsPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), gpu);
-    if (!target)
-      return signalPassFailure();
+struct ChainRowsPass
+    : OnTarget<ChainRowsPass, vulkan::impl::ChainRowsPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     SmallVector<StageOp> stages;
     getOperation().walk([&](StageOp stage) {
-      if (target->matrix && Contraction::match(getAnchor(stage)))
+      if (target.matrix && Contraction::match(getAnchor(stage)))
         stages.push_back(stage);
     });
     for (StageOp stage : stages)
       if (!isa<KernelOp>(stage->getParentOp()))
-        formAttention(stage, *target);
+        formAttention(stage, target);
     stages.clear();
     getOperation().walk([&](StageOp stage) { stages.push_back(stage); });
     for (StageOp stage : stages)
-      formRowChain(stage, *target);
+      formRowChain(stage, target);
     for (StageOp stage : stages)
       if (StageOp next = getNextStage(stage);
           next && !isa<KernelOp>(stage->getParentOp()))
-        chainGate(stage, next, *target);
+        chainGate(stage, next, target);
   }
 };
 } // namespace

@@ -258,15 +258,14 @@ std::string vulkan::disassemble(const Binary &binary) {
 }
 
 namespace {
-struct EmitPass : vulkan::impl::EmitPassBase<EmitPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), gpu);
+struct EmitPass : OnTarget<EmitPass, vulkan::impl::EmitPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     auto emit = [&](KernelOp kernel) -> WalkResult {
       Binary binary;
-      return LogicalResult(emitModule(getOperation(), kernel, *target, binary));
+      return LogicalResult(emitModule(getOperation(), kernel, target, binary));
     };
-    if (!target || getModel(getOperation()).walk(emit).wasInterrupted())
+    if (getModel(getOperation()).walk(emit).wasInterrupted())
       signalPassFailure();
   }
 };

@@ -126,15 +126,13 @@ static void fuse(LoopOp loop, Expr count, const Target &target) {
 }
 
 namespace {
-struct FuseLoopsPass : vulkan::impl::FuseLoopsPassBase<FuseLoopsPass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), gpu);
-    if (!target)
-      return signalPassFailure();
+struct FuseLoopsPass
+    : OnTarget<FuseLoopsPass, vulkan::impl::FuseLoopsPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     SmallVector<LoopOp> loops;
     getOperation().walk([&](LoopOp loop) {
-      if (loop.getBinds().empty() && isSmall(loop, *target))
+      if (loop.getBinds().empty() && isSmall(loop, target))
         loops.push_back(loop);
     });
     if (loops.empty())
@@ -150,7 +148,7 @@ struct FuseLoopsPass : vulkan::impl::FuseLoopsPassBase<FuseLoopsPass> {
       });
       if (isCounted && Ranges().isNonNegative(count) && count != 0 &&
           !escaping.contains(ExprAttr::get(&getContext(), counter)))
-        fuse(loop, count, *target);
+        fuse(loop, count, target);
     }
   }
 };

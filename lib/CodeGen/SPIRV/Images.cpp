@@ -77,9 +77,10 @@ private:
   spirv::GlobalVariableOp variable;
 };
 
-struct ChooseImagesPass : vulkan::impl::ChooseImagesPassBase<ChooseImagesPass> {
-  using Base::Base;
-  void runOnOperation() override;
+struct ChooseImagesPass
+    : OnTarget<ChooseImagesPass, vulkan::impl::ChooseImagesPassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override;
 };
 } // namespace
 
@@ -244,11 +245,8 @@ static uint32_t describeImage(Value tensor, int64_t words) {
          width << NNC_GPU_WIDTH_SHIFT;
 }
 
-void ChooseImagesPass::runOnOperation() {
-  // This target stores no half alone, but such a store needs a buffer anyway.
-  std::optional<Target> target = getTarget(getOperation(), gpu);
-  if (!target)
-    return signalPassFailure();
+/// This target stores no half alone, but such a store needs a buffer anyway.
+void ChooseImagesPass::runOnTarget(const Target &target) {
   SmallVector<KernelOp> kernels;
   getOperation().walk([&](KernelOp kernel) { kernels.push_back(kernel); });
 
@@ -257,7 +255,7 @@ void ChooseImagesPass::runOnOperation() {
     OwningOpRef<ModuleOp> parent = ModuleOp::create(kernel.getLoc());
     Binary binary;
     FailureOr<spirv::ModuleOp> module =
-        emitShader(*parent, kernel, *target, binary);
+        emitShader(*parent, kernel, target, binary);
     if (failed(module))
       return signalPassFailure();
     KernelInterface interface(kernel);

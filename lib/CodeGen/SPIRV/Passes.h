@@ -3,9 +3,8 @@
 #ifndef NNC_LIB_CODEGEN_SPIRV_PASSES_H
 #define NNC_LIB_CODEGEN_SPIRV_PASSES_H
 
+#include "nnc/CodeGen/Common/TargetPass.h"
 #include "nnc/CodeGen/SPIRV/CodeGen.h"
-
-#include "mlir/Pass/Pass.h"
 
 namespace mlir::nn::vulkan {
 
@@ -13,8 +12,16 @@ namespace mlir::nn::vulkan {
 #define GEN_PASS_REGISTRATION
 #include "nnc/CodeGen/SPIRV/SPIRVPasses.h.inc"
 
-/// The target that a pass's option names, or none after an error on `op`.
-std::optional<Target> getTarget(Operation *op, StringRef name);
+template <typename Pass, template <typename> class Generated>
+class OnTarget : public TargetPass<Target, Generated<Pass>> {
+public:
+  using TargetPass<Target, Generated<Pass>>::TargetPass;
+
+private:
+  llvm::Expected<Target> findTarget() const final {
+    return Target::get(this->gpu);
+  }
+};
 
 } // namespace mlir::nn::vulkan
 

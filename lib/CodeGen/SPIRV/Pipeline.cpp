@@ -10,14 +10,6 @@
 using namespace mlir;
 using namespace mlir::nn;
 
-std::optional<vulkan::Target> vulkan::getTarget(Operation *op, StringRef name) {
-  llvm::Expected<Target> target = Target::get(name);
-  if (target)
-    return std::move(*target);
-  op->emitError(llvm::toString(target.takeError()));
-  return std::nullopt;
-}
-
 void vulkan::buildKernelPipeline(OpPassManager &pm, const Target &target,
                                  unsigned pack, bool reference) {
   if (!reference) {

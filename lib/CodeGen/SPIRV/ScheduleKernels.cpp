@@ -16,12 +16,9 @@ using namespace mlir::nn;
 using namespace mlir::nn::vulkan;
 
 namespace {
-struct SchedulePass : vulkan::impl::SchedulePassBase<SchedulePass> {
-  using Base::Base;
-  void runOnOperation() override {
-    std::optional<Target> target = getTarget(getOperation(), gpu);
-    if (!target)
-      return signalPassFailure();
+struct SchedulePass : OnTarget<SchedulePass, vulkan::impl::SchedulePassBase> {
+  using OnTarget::OnTarget;
+  void runOnTarget(const Target &target) override {
     SmallVector<StageOp> stages;
     getOperation().walk([&](KernelOp kernel) {
       if (kernel.getGrid().empty() && llvm::hasSingleElement(*kernel.getBody()))
@@ -31,9 +28,9 @@ struct SchedulePass : vulkan::impl::SchedulePassBase<SchedulePass> {
       if (product(stage.getEnd()) == 0)
         stage->getParentOp()->erase();
       else if (reference || isSerial(stage))
-        schedulePoints(stage, *target);
-      else if (failed(scheduleMatrices(stage, *target)))
-        scheduleTiles(stage, *target);
+        schedulePoints(stage, target);
+      else if (failed(scheduleMatrices(stage, target)))
+        scheduleTiles(stage, target);
     }
   }
 };
