@@ -16,6 +16,7 @@
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/Passes.h"
+#include "nnc/Transforms/Rounding.h"
 #include "nnc/Transforms/VectorAxis.h"
 
 #include "mlir/IR/Iterators.h"
@@ -29,10 +30,6 @@ namespace mlir::nn {
 using namespace mlir;
 using namespace mlir::nn;
 
-static constexpr float kLargestHalf = 65504;
-/// Weights that are all below this would lose bits as subnormals.
-static constexpr float kSmallestScale = 0x1p-10F;
-
 namespace {
 class NarrowStoragePass
     : public nn::impl::NarrowStoragePassBase<NarrowStoragePass> {
@@ -45,6 +42,7 @@ private:
   void propagateForward(Operation *op);
   void propagateBackward(Operation *op);
   bool canNarrow(Value buffer) const;
+  bool wantsHalves(Operation *op) const;
   void narrow(ConstantOp constant, FloatType half);
 
   /// Each holds scalars and buffers.
@@ -55,16 +53,6 @@ private:
 static bool isF32Tensor(Value value) {
   auto type = dyn_cast<Tensor>(value.getType());
   return type && type.getElementType().isF32();
-}
-
-/// The greatest finite magnitude in a constant.
-static float getScale(ConstantOp constant) {
-  ConstantData data(constant);
-  float scale = 0;
-  for (size_t at = 0; at < data.getBytes().size() / sizeof(float); ++at)
-    if (float size = std::abs(data.get<float>(at)); std::isfinite(size))
-      scale = std::max(scale, size);
-  return scale;
 }
 
 static bool isTooLarge(Operation *op) {
@@ -127,12 +115,12 @@ static bool readsEmbedding(Operation *op) {
              kSmallestTable;
 }
 
-/// Whether `op` loads a factor of a product whose other factor has many rows
-/// or columns to meet each element.
-static bool readsMatrix(Operation *op) {
-  auto product = Contraction::around(op);
-  return product &&
-         estimateReuse(product->lhs.op == op ? product->rhs : product->lhs) > 1;
+/// The factor that meets what `op` loads, if `op` is in a product.
+static std::optional<Access> getOtherFactor(Operation *op) {
+  std::optional<Contraction> product = Contraction::around(op);
+  if (!product)
+    return std::nullopt;
+  return product->lhs.op == op ? product->rhs : product->lhs;
 }
 
 /// Whether statistics are taken along the rows of `buffer`, and no product
@@ -213,44 +201,27 @@ bool NarrowStoragePass::canNarrow(Value buffer) const {
          (bfloat || !unbounded.contains(buffer));
 }
 
-/// Rounds to nearest even. Weights are too many for `APFloat`.
-static uint16_t roundToHalf(float value, bool bfloat) {
-  auto bits = llvm::bit_cast<uint32_t>(value);
-  auto shiftRounding = [](uint32_t word, int count) {
-    return (word + (1 << (count - 1)) - 1 + (word >> count & 1)) >> count;
-  };
-  if (std::isnan(value))
-    return INT16_MAX;
-  if (bfloat)
-    return shiftRounding(bits, 16);
-  uint32_t sign = bits >> 16 & 0x8000;
-  if (float size = std::abs(value); size < 0x1p-14F)
-    return sign | std::lrint(size * 0x1p24F);
-  return sign |
-         std::min(shiftRounding((bits & INT32_MAX) - (112 << 23), 13), 0x7c00u);
+/// Whether `op` loads weights that gain more from 16 bits than they lose.
+bool NarrowStoragePass::wantsHalves(Operation *op) const {
+  std::optional<Access> other = getOtherFactor(op);
+  // A depthwise filter's taps often cancel, as in an edge detector, so that
+  // rounding them would be most of a model's error.
+  if (!other || estimateReuse(*other) <= 1)
+    return readsEmbedding(op);
+  // Dot instructions need `bf16` weights, and it is by its `f16` weights that a
+  // first layer may run on matrices.
+  return bfloat || isa<BlockArgument>(other->buffer) ||
+         !isSmallLayer(*Access::get(op));
 }
 
 void NarrowStoragePass::narrow(ConstantOp constant, FloatType half) {
-  ConstantData data(constant);
-  size_t count = data.getBytes().size() / sizeof(float);
-  // A depthwise filter's taps often cancel, as in an edge detector, so that
-  // rounding them would be most of a model's error.
-  bool isWeights = llvm::any_of(constant->getUsers(), [](Operation *user) {
-    return readsEmbedding(user) || readsMatrix(user);
-  });
-  if (data.isSplat() || !isWeights ||
-      (!bfloat && getScale(constant) < kSmallestScale))
+  auto reader = llvm::find_if(constant->getUsers(),
+                              [&](Operation *op) { return wantsHalves(op); });
+  if (ConstantData(constant).isSplat() || reader == constant->user_end() ||
+      (!bfloat && !fitsInHalves(constant)))
     return;
-  OpBuilder builder(constant);
   constant.replaceAllUsesWith(
-      createConstant(builder, constant.getLoc(),
-                     constant.getType().withElementType(half),
-                     [&](MutableArrayRef<char> bytes) {
-                       auto *out = reinterpret_cast<uint16_t *>(bytes.data());
-                       for (size_t at = 0; at < count; ++at)
-                         out[at] = roundToHalf(data.get<float>(at), bfloat);
-                     })
-          .getResult());
+      createRounded(*Access::get(*reader), half).getResult());
   eraseIfUnusedConstant(constant);
 }
 

@@ -50,10 +50,10 @@ func.func @main(%x: !x) -> (!row, !ids) {
 !taps = !nn.tensor<[2, 1, 2] f32>
 !mixed = !nn.tensor<[2, 2, 1] f32>
 
-// A depthwise filter keeps its precision.
+// A depthwise filter keeps its precision, and in f16 so does a small layer.
 // CHECK-LABEL: func @separable
 // CHECK:       nn.constant {{.*}} !nn.tensor<[2, 1, 2] f32>
-// CHECK:       nn.constant {{.*}} !nn.tensor<[2, 2, 1] [[HALF]]>
+// CHECK:       nn.constant {{.*}} !nn.tensor<[2, 2, 1] [[GROWN]]>
 func.func @separable(%x: !image) -> !image {
   %taps = nn.constant dense<[1.0, -1.001, 2.0, -2.001]> : tensor<4xf32> -> !taps
   %mixed = nn.constant dense<[1.0, 2.0, 3.0, 4.0]> : tensor<4xf32> -> !mixed

@@ -113,7 +113,7 @@ def NarrowStoragePass : NN_Pass<"nn-narrow-storage"> {
   let description = [{
     Only types change, since loads and stores convert: arithmetic and sums stay
     `f32`. So do inputs, outputs, statistics, coordinates, small constants, and
-    values that may not fit.
+    values that may not fit. Weights round so that each sum's errors cancel.
   }];
   let options = [
     Option<"bfloat", "bf16", "bool", "false", "Use `bf16` instead of `f16`">,
