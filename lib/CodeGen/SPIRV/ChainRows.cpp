@@ -214,14 +214,16 @@ LogicalResult Chain::grow(StageOp seed) {
   while (!links.back().product && tryAppend())
     continue;
 
-  // Tiles of so few rows suit only a product that cannot fill the device.
-  constexpr int64_t kPointsPerProcessor = 1 << 13;
+  bool isWindow = Contraction::match(getAnchor(seed)).has_value();
+  // Tiles of so few rows suit only a product that cannot fill the device, and
+  // repeating the norm of a long row costs more than a dispatch.
+  constexpr int64_t kPointsPerProcessor = 1 << 13, kLongestRepeated = 512;
   if (std::optional<MatrixProduct> product = links.back().product;
-      product && estimate(rows) * product->getProblem().sizes[Columns] >
-                     kPointsPerProcessor * target.processors)
+      product && (estimate(rows) * product->getProblem().sizes[Columns] >
+                      kPointsPerProcessor * target.processors ||
+                  (!isWindow && length > kLongestRepeated)))
     links.pop_back();
-  return success(links.size() > 1 && (links.back().product ||
-                                      !Contraction::match(getAnchor(seed))));
+  return success(links.size() > 1 && (links.back().product || !isWindow));
 }
 
 //===----------------------------------------------------------------------===//
@@ -229,8 +231,14 @@ LogicalResult Chain::grow(StageOp seed) {
 //===----------------------------------------------------------------------===//
 
 int64_t Chain::getBoxRows() const {
-  if (links.back().product)
-    return target.matrix->rows;
+  if (links.back().product) {
+    // Taller boxes fetch the weights less often, and short rows leave the
+    // invocations time for them.
+    constexpr int64_t kShortRow = 256, kFewestStrips = 4;
+    int64_t strip = target.matrix->rows;
+    bool isTall = length <= kShortRow && estimate(rows) > kFewestStrips * strip;
+    return isTall ? 2 * strip : strip;
+  }
   // An invocation takes about two chunks of a row.
   constexpr int64_t kElementsEach = 16;
   int64_t slices =
