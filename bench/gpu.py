@@ -22,11 +22,12 @@ import cases
 import suites
 from accuracy import Reference
 from compare import ROOT, Result, compute_reference, print_cells, print_mean, print_titles, show
-from gpu_engines import ENGINES, GpuSettings, export
+from gpu_engines import ENGINES, GpuSettings, PlainNcnn, export
 from worker import Worker
 
 # Each peer, and the way of calling nnc that it is compared with.
 RIVALS = {"ncnn": "nnc", "torch": "nnc mapped"}
+FILES = {*suites.TRAINED, *suites.TINY, *suites.NCNN}
 
 
 @dataclass
@@ -53,14 +54,22 @@ class Contest:
 
     def load(self) -> None:
         args = self.args
-        is_architecture = not self.name.endswith(".onnx") and self.name not in suites.TRAINED
+        is_architecture = not self.name.endswith(".onnx") and self.name not in FILES
         folder = args.model_dir if args.batch == 1 else args.model_dir / f"batch{args.batch}"
         if is_architecture:
             export(self.name, folder, batch=args.batch)
         self.case = cases.load(self.name, folder)
         common = (args.nnc, "vulkan", args.precision, 2, False, args.nnc_flags, Path())
         self.settings = GpuSettings(*common, args.matrices, folder, is_architecture)
-        self.reference: Reference = compute_reference(self.case, self.settings)
+        self.reference = self.compute_reference()
+
+    def compute_reference(self) -> Reference:
+        if self.name not in suites.NCNN:
+            return compute_reference(self.case, self.settings)
+        with Worker() as worker:
+            worker.create(PlainNcnn, self.case, self.settings)
+            outputs = worker.call("run")
+        return Reference(outputs, outputs)
 
     def prepare(self, engine: str) -> None:
         worker = self.stack.enter_context(Worker())

@@ -75,33 +75,43 @@ def _turn_off_cooperative_matrices(options: Any) -> None:
     fields[offset - 1] = 0
 
 
+def _turn_off_fp16(options: Any) -> None:
+    options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
+
+
 class NcnnVulkan(Engine):
     """ncnn's defaults, which in fp16 include fp16 arithmetic. It has no batches."""
 
     settings: GpuSettings
 
-    def prepare(self) -> None:
-        stem = self._convert()
-        import ncnn
-
-        self.net = ncnn.Net()
-        options = self.net.opt
+    def configure(self, options: Any) -> None:
         options.use_vulkan_compute = True
         if not self.settings.matrices:
             _turn_off_cooperative_matrices(options)
         if self.settings.precision == "fp32":
-            options.use_fp16_packed = options.use_fp16_storage = False
-            options.use_fp16_arithmetic = False
-        if self.net.load_param(f"{stem}.ncnn.param") or self.net.load_model(f"{stem}.ncnn.bin"):
-            raise RuntimeError("ncnn cannot load what pnnx wrote")
-        if not self.net.opt.use_vulkan_compute:
+            _turn_off_fp16(options)
+
+    def prepare(self) -> None:
+        self.is_converted = self.case.model.suffix != ".param"
+        graph = Path(f"{self._convert()}.ncnn.param") if self.is_converted else self.case.model
+        import ncnn
+
+        self.net = ncnn.Net()
+        self.configure(self.net.opt)
+        wants_gpu = self.net.opt.use_vulkan_compute
+        if self.net.load_param(str(graph)) or self.net.load_model(str(graph.with_suffix(".bin"))):
+            raise RuntimeError("ncnn cannot load the model")
+        if wants_gpu and not self.net.opt.use_vulkan_compute:
             raise RuntimeError("ncnn found no GPU")
-        self.arrays = [
-            np.ascontiguousarray(array[0], np.int32 if array.dtype.kind == "i" else np.float32)
-            for array in self.case.inputs.values()
-        ]
-        self.inputs = [ncnn.Mat(array) for array in self.arrays]
-        self.output_count = len(self.net.output_names())
+        inputs, self.outputs = self.case.inputs, self.net.output_names()
+        if self.is_converted:
+            inputs = {f"in{index}": array[0] for index, array in enumerate(inputs.values())}
+            self.outputs = [f"out{index}" for index in range(len(self.outputs))]
+        self.arrays = {
+            name: np.ascontiguousarray(array, np.int32 if array.dtype.kind == "i" else np.float32)
+            for name, array in inputs.items()
+        }
+        self.inputs = {name: ncnn.Mat(array) for name, array in self.arrays.items()}
 
     def _convert(self) -> Path:
         folder = self.settings.model_dir.resolve() / "ncnn" / self.case.name
@@ -132,14 +142,25 @@ class NcnnVulkan(Engine):
     def run(self) -> list[Array]:
         outputs = []
         with self.net.create_extractor() as extractor:
-            for index, mat in enumerate(self.inputs):
-                extractor.input(f"in{index}", mat)
-            for index in range(self.output_count):
-                status, mat = extractor.extract(f"out{index}")
+            for name, mat in self.inputs.items():
+                extractor.input(name, mat)
+            for name in self.outputs:
+                status, mat = extractor.extract(name)
                 if status:
                     raise RuntimeError(f"ncnn returned {status}")
-                outputs.append(np.array(mat)[np.newaxis])
+                # A detection layer gives no blob if it finds no box.
+                array = np.zeros((0, 6), np.float32) if mat.empty() else np.array(mat)
+                outputs.append(array[np.newaxis] if self.is_converted else array)
         return outputs
+
+
+class PlainNcnn(NcnnVulkan):
+    """On the CPU in fp32, as the reference for a model in ncnn's format."""
+
+    def configure(self, options: Any) -> None:
+        options.use_vulkan_compute = options.use_winograd_convolution = False
+        options.use_bf16_storage = options.use_bf16_packed = False
+        _turn_off_fp16(options)
 
 
 class TorchGraph(Engine):

@@ -21,6 +21,14 @@ TRAINED = [
     "st-mobilenetv2",
 ]
 TINY = ["silero-vad", "gtcrn", "dtln-1", "mnist-cntk"]
+# Trained models in ncnn's format, which only gpu.py runs.
+NCNN = [
+    "ncnn-fastestdet",
+    "ncnn-ultraface-rfb",
+    "ncnn-yolo-fastest-1.1",
+    "ncnn-waifu2x-cunet",
+    "ncnn-srmd-x2",
+]
 
 SUITES = {"seven": SEVEN, "ten": TEN, "trained": TRAINED, "tiny": TINY}
 
