@@ -103,6 +103,16 @@ void AxisChange::splitAtDivisions(MutableArrayRef<Expr> exprs,
   }
 }
 
+Var AxisChange::insertAxis(unsigned position, const Expr &extent) {
+  begin.insert(begin.begin() + position, 0);
+  end.insert(end.begin() + position, extent);
+  Exprs moved = Expr::vars(kind, end.size());
+  moved.erase(moved.begin() + position);
+  for (Expr &variable : oldVariables)
+    variable = variable.substitute(kind, moved);
+  return {kind, position};
+}
+
 void AxisChange::applyTo(StageOp stage) const {
   substituteVariables(stage, kind, oldVariables);
   if (kind == Var::Point) {

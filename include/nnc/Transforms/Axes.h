@@ -24,6 +24,8 @@ struct AxisChange {
   /// No change to a box from zero.
   AxisChange(Var::Kind kind, ArrayRef<Expr> extents);
 
+  /// Adds an axis that no old variable depends on.
+  Var insertAxis(unsigned position, const Expr &extent);
   /// Splits axes in two for as long as that removes a division by at least
   /// `minDivisor` from `exprs`, which are rewritten to the new variables.
   void splitAtDivisions(MutableArrayRef<Expr> exprs, int64_t minDivisor);

@@ -86,10 +86,7 @@ bool vulkan::canSplit(FoldOp fold) {
 static void addSliceAxis(StageOp partial, const FoldSplit &split) {
   AxisChange change(Var::Point, partial.getEnd());
   change.begin.assign(partial.getBegin());
-  change.oldVariables = Expr::vars(Var::Point, partial.getRank() + 1);
-  change.oldVariables.erase(change.oldVariables.begin() + split.position);
-  change.begin.insert(change.begin.begin() + split.position, 0);
-  change.end.insert(change.end.begin() + split.position, split.slices);
+  change.insertAxis(split.position, split.slices);
 
   Exprs box = getBox(partial);
   box.insert(box.begin() + split.position, split.slices);

@@ -24,19 +24,26 @@ static bool uses(LoadOp load, Var var) {
 
 /// Whether the factors are `f16`, or may be rounded to it as the first layer of
 /// an `f16` model rounds its input.
-static bool areHalves(LoadOp lhs, LoadOp rhs) {
-  auto getElement = [](LoadOp load) {
-    return load.getBuffer().getType().getElementType();
+static bool areHalves(const Access &lhs, const Access &rhs) {
+  auto getElement = [](const Access &load) {
+    return load.getType().getElementType();
   };
-  auto mayRound = [&](LoadOp load) {
+  auto mayRound = [&](const Access &load) {
     return getElement(load).isF16() ||
-           (getElement(load).isF32() && isa<BlockArgument>(load.getBuffer()));
+           (getElement(load).isF32() && isa<BlockArgument>(load.buffer));
   };
   return mayRound(lhs) && mayRound(rhs) &&
          (getElement(lhs).isF16() || getElement(rhs).isF16());
 }
 
 std::optional<MatrixProduct> MatrixProduct::match(StageOp stage) {
+  std::optional<Contraction> contraction = Contraction::match(getAnchor(stage));
+  if (!contraction || !areHalves(contraction->lhs, contraction->rhs))
+    return std::nullopt;
+  return matchAnyTypes(stage);
+}
+
+std::optional<MatrixProduct> MatrixProduct::matchAnyTypes(StageOp stage) {
   FoldOp fold = getAnchor(stage);
   std::optional<Contraction> contraction = Contraction::match(fold);
   if (!contraction || isSerial(stage) || stage.getRank() < 2 ||
@@ -48,9 +55,9 @@ std::optional<MatrixProduct> MatrixProduct::match(StageOp stage) {
     return &op == lhs || &op == rhs ||
            isa<arith::ExtFOp, arith::MulFOp, YieldOp>(op);
   };
-  if (!areHalves(lhs, rhs) || !llvm::all_of(*fold.getBody(), isPlain) ||
-      !contraction->lhs.getFold() || !contraction->rhs.getFold() ||
-      !lhs.getLookups().empty() || !rhs.getLookups().empty())
+  if (!llvm::all_of(*fold.getBody(), isPlain) || !contraction->lhs.getFold() ||
+      !contraction->rhs.getFold() || !lhs.getLookups().empty() ||
+      !rhs.getLookups().empty())
     return std::nullopt;
 
   // The columns are what the results are contiguous along.

@@ -14,6 +14,8 @@ namespace mlir::nn::vulkan {
 class MatrixProduct {
 public:
   static std::optional<MatrixProduct> match(StageOp stage);
+  /// The same, whatever the types of the factors.
+  static std::optional<MatrixProduct> matchAnyTypes(StageOp stage);
 
   MatrixProblem getProblem() const;
   LoadOp getFactor(Side side) const { return factors[side]; }

@@ -23,6 +23,10 @@ void vulkan::buildKernelPipeline(OpPassManager &pm, const Target &target,
       pm.addPass(createPadRowsPass());
     pm.addPass(createCoalesceAxesPass());
     pm.addPass(createFuseLoopsPass({target.name}));
+    if (target.matrix) {
+      pm.addPass(createSplitWeightsPass());
+      pm.addPass(createStackProductsPass());
+    }
     pm.addPass(createChainRowsPass({target.name}));
   }
   pm.addPass(createFormKernelsPass());

@@ -8,6 +8,15 @@ using namespace mlir::nn;
 static constexpr StringLiteral kInvocationsAttr = "nn.invocations";
 static constexpr StringLiteral kBoxAttr = "nn.box";
 
+SmallVector<StageOp> vulkan::getLoneStages(Operation *root) {
+  SmallVector<StageOp> stages;
+  root->walk([&](StageOp stage) {
+    if (!isa<KernelOp>(stage->getParentOp()))
+      stages.push_back(stage);
+  });
+  return stages;
+}
+
 StageOp vulkan::getNextStage(StageOp stage) {
   Operation *op = stage;
   do

@@ -22,6 +22,9 @@ inline int64_t getChunkElements(Tensor type) {
 /// of a dispatch runs all its tasks, and the others do nothing.
 constexpr StringLiteral kSequentialAttr = "nn.sequential";
 
+/// The stages under `root` that are in no kernel yet, in order.
+SmallVector<StageOp> getLoneStages(Operation *root);
+
 /// The stage after `stage`, if only storage is declared between them.
 StageOp getNextStage(StageOp stage);
 

@@ -41,12 +41,29 @@ def convolve(g):
     return g.conv(g.Relu(g.Add(x, g.conv(y, 24, 3))), 13, 1, strides=[2, 2])
 
 
+def attend_to_itself(g):
+    x = g.layer_norm(g.input(BATCH, QUERIES, 24))
+    queries, keys, values = (g.linear(x, 16) for _ in range(3))
+    scores = g.MatMul(queries, g.Transpose(keys, perm=[0, 2, 1]))
+    return g.MatMul(g.Softmax(g.Mul(scores, 0.25)), values)
+
+
+def branch(g):
+    """Two layers that can be one, and neighbours that differ by an activation or a width."""
+    x = g.Relu(g.conv(g.input(BATCH, 3, (9, 3, 5), (11, 4, 8)), 12, 3))
+    alike = [g.Relu(g.conv(x, 13, 3)) for _ in range(2)]
+    others = [g.Tanh(g.conv(x, 13, 3)), g.Tanh(g.conv(x, 12, 3))]
+    return [g.MaxPool(y, kernel_shape=[2, 2]) for y in alike + others]
+
+
 CASES = {
     "attention": lambda g: attend(g, 16, 16),
     "attention-odd": lambda g: attend(g, 13, 21),
     "attention-lowest": lambda g: attend(g, 8, 8, hide_rows(np.finfo(np.float32).min)),
     "attention-guarded": lambda g: attend(g, 8, 8, hide_rows(-np.inf), guard=True),
     "convolutions": convolve,
+    "siblings": attend_to_itself,
+    "branches": branch,
 }
 
 for name, build in CASES.items():

@@ -29,6 +29,22 @@ def FuseLoopsPass : GPU_Pass<"nn-gpu-fuse-loops"> {
   }];
 }
 
+def SplitWeightsPass : Pass<"nn-gpu-split-weights", "::mlir::func::FuncOp"> {
+  let summary = "Write a small layer's `f32` weights as sums of two `f16`";
+  let description = [{
+    The layer then runs on cooperative matrices at twice its depth, and its
+    weights keep nearly all their bits.
+  }];
+}
+
+def StackProductsPass : Pass<"nn-gpu-stack-products", "::mlir::func::FuncOp"> {
+  let summary = "Make one product of neighbours that differ only in weights";
+  let description = [{
+    Their constants and their results are stacked along a new first axis, which
+    joins the product's columns.
+  }];
+}
+
 def ChainRowsPass : GPU_Pass<"nn-gpu-chain-rows"> {
   let summary = "Make one kernel of the stages that work on the same rows";
   let description = [{
