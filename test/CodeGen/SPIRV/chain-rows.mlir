@@ -16,8 +16,8 @@
 // PORTABLE:      {{^    }}nn.stage [3, 50, 32]
 
 // MATRIX:        nn.stage [3, 50, 50]
-// MATRIX:        nn.kernel [3, 4
-// MATRIX:          nn.alloc : !nn.tensor<[16, 50] f16, pack 1 by 8>
+// MATRIX:        nn.kernel [3, 2
+// MATRIX:          nn.alloc : !nn.tensor<[32, 50] f16, pack 1 by 8>
 // MATRIX:          nn.fold max
 // MATRIX:          math.exp
 // MATRIX:          nn.matrices
