@@ -168,7 +168,7 @@ bool Ranges::isNonNegative(const Expr &expr) const {
       interval.low >= 0 || interval.high < 0)
     return interval.low >= 0;
   // A proof is slowest when there is none, which a corner usually shows.
-  for (int64_t extent : {97, 256})
+  for (int64_t extent : {97, 256, 0, 1})
     for (bool atEnd : {false, true}) {
       bool inRange = true;
       auto getValue = [&](auto &self, const Expr &value) -> int64_t {
@@ -182,7 +182,14 @@ bool Ranges::isNonNegative(const Expr &expr) const {
           return atEnd ? last : first;
         });
       };
-      if (getValue(getValue, expr) < 0 && inRange)
+      if (getValue(getValue, expr) >= 0)
+        continue;
+      // A quotient is never used where its divisor is not positive.
+      expr.walk([&](const Atom &atom) {
+        inRange &= atom.getKind() != Atom::FloorDiv ||
+                   getValue(getValue, atom.getRhs()) > 0;
+      });
+      if (inRange)
         return false;
     }
   int budget = kProofBudget;
