@@ -12,9 +12,9 @@
 using namespace mlir;
 using namespace nnc;
 
-/// Kernels share the fixed costs of an LLVM module. The number does not depend
+/// Kernels share the fixed costs of an LLVM module. The numbers do not depend
 /// on the cores, so neither does the object.
-constexpr size_t kKernelsPerModule = 4;
+constexpr size_t kFewestKernelsPerModule = 4, kMostModules = 48;
 
 /// The features of `target` that the runtime must find on a machine.
 static SmallVector<StringRef>
@@ -113,12 +113,14 @@ CpuVariant::compileKernels(ArrayRef<nn::KernelOp> kernels, StringRef stem,
   code.features = llvm::join(getRequiredFeatures(target), ",");
   if (kernels.empty())
     return code;
-  code.files.resize(llvm::divideCeil(kernels.size(), kKernelsPerModule));
+  size_t perModule = std::max<size_t>(
+      kFewestKernelsPerModule, llvm::divideCeil(kernels.size(), kMostModules));
+  code.files.resize(llvm::divideCeil(kernels.size(), perModule));
   nn::KernelOp firstKernel = kernels.front();
 
   auto compileModule = [&](size_t index) -> LogicalResult {
-    size_t first = index * kKernelsPerModule;
-    size_t count = std::min(kKernelsPerModule, kernels.size() - first);
+    size_t first = index * perModule;
+    size_t count = std::min(perModule, kernels.size() - first);
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
     std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
