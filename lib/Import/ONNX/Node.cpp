@@ -41,7 +41,7 @@ std::string Node::getInputName(size_t input) const {
 Array Node::optional(size_t input) const {
   if (input >= inputs.size())
     return {};
-  if (inputs[input].sequence)
+  if (inputs[input].sequence || inputs[input].pieces)
     fail("'{0}' must be a tensor, not a sequence", getInputName(input));
   return inputs[input].tensor;
 }

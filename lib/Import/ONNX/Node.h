@@ -20,17 +20,20 @@ class OpSchema;
 namespace nnc::importer {
 
 class Scope;
+struct Pieces;
 struct Quantized;
 
-/// What a name in a graph stands for: a tensor, a sequence whose length is
-/// known, or nothing. An optional is what it holds.
+/// What a name in a graph stands for: a tensor, a sequence, or nothing. An
+/// optional is what it holds.
 struct Datum {
   Datum(const Array &tensor = {}) : tensor(tensor) {}
   explicit Datum(std::vector<Array> sequence) : sequence(std::move(sequence)) {}
-  bool isPresent() const { return tensor || sequence; }
+  bool isPresent() const { return tensor || sequence || pieces; }
 
   Array tensor;
+  /// A sequence is one of these, by whether its length is known.
   std::optional<std::vector<Array>> sequence;
+  std::shared_ptr<const Pieces> pieces;
   /// The integers that `tensor` was dequantised from, if any.
   std::shared_ptr<const Quantized> source;
 };

@@ -85,6 +85,67 @@ MODELS = {
         p = ConcatFromSequence<axis = 0>(sums)
         three = Constant<value_int = 3>() at = Mod(k, three) q = SequenceAt(tops, at)
     }""",
+    "append": """(float[?, ?, 13] p, float[?, ?] q, int64 count, float[?, ?] r) {
+        empty = SequenceEmpty()
+        all, last, unused = Loop(k, yes, empty, x, empty) <body = b
+            (int64 i, bool c, s, float[?, 13] u, t) => (bool d, longer, float[?, 13] a, same) {
+                d = Identity(c) a = Sin(u) longer = SequenceInsert(s, a) same = Identity(t)
+            }>
+        p = ConcatFromSequence<axis = 1, new_axis = 1>(all)
+        q = ConcatFromSequence<axis = -1>(all)
+        count = SequenceLength(all)
+        one = SequenceInsert(unused, last) r = ConcatFromSequence<axis = 0>(one)
+    }""",
+    "append-sometimes": """(float[?, 13] p) {
+        empty = SequenceEmpty()
+        two = Constant<value_int = 2>()
+        zero = Constant<value_int = 0>()
+        all = Loop(k, yes, empty) <body = outer (int64 i, bool c, s) => (bool d, t) {
+            d = Identity(c) more = Add(i, two)
+            t = Loop(more, yes, s) <body = inner (int64 j, bool e, u) => (bool f, v) {
+                f = Identity(e) rest = Mod(j, two) even = Equal(rest, zero)
+                v = If(even) <
+                    then_branch = a () => (w) {
+                        size = SequenceLength(u) scale = Cast<to = 1>(size)
+                        item = Add(x, scale) w = SequenceInsert(u, item, zero)
+                    },
+                    else_branch = b () => (w) { w = Identity(u) }>
+            }>
+        }>
+        p = ConcatFromSequence<axis = 0>(all)
+    }""",
+    "queue-until": """(float[?, ?, 13] p) {
+        other = Neg(x)
+        first = SequenceConstruct(x, other)
+        limit = Constant<value_int = 9>()
+        all = Loop(limit, yes, first) <body = b (int64 i, bool c, s) => (bool d, t) {
+            zero = Constant<value_int = 0>() end = Constant<value_int = -1>()
+            u = SequenceAt(s, zero) v = SequenceAt(s, end) w = Sub(u, v)
+            longer = SequenceInsert(s, w) t = SequenceErase(longer, zero) d = Less(i, k)
+        }>
+        p = ConcatFromSequence<axis = 0, new_axis = 1>(all)
+    }""",
+    "split-open": """(float[?, 13] last, float[?, 13] joined, float[13, ?] p, float[?, ?] q) {
+        end = Constant<value_int = -1>()
+        chunks = SplitToSequence(x, k)
+        last = SequenceAt(chunks, end) joined = ConcatFromSequence<axis = 0>(chunks)
+        columns = SplitToSequence<axis = 1>(x, k) q = SequenceAt(columns, end)
+        rows = SplitToSequence<keepdims = 0>(x)
+        mapped = SequenceMap(rows) <body = b (float[13] u) => (float[13] v) { v = Softmax(u) }>
+        p = ConcatFromSequence<axis = 1, new_axis = 1>(mapped)
+    }""",
+    "open-lists": """(float[?, ?] p, float[?, ?] q, float[?, ?] r, float[?, ?] s, float[?, ?] t) {
+        table = Constant<value_ints = [1, 0, 2, 1, 3, 2, 1, 4, 2, 3, 1, 2]>()
+        one = Constant<value_ints = [1]>() three = Constant<value_ints = [3]>()
+        at = Reshape(k, one) at1 = Add(at, one) at2 = Add(at1, one) at4 = Add(at1, three)
+        single = Slice(table, at, at1) pair = Slice(table, at, at2) four = Slice(table, at, at4)
+        far = Add(single, three) ends = Add(pair, three) sizes = Add(pair, one)
+        p = Slice(x, single, far) q = Slice(x, pair, ends, "", sizes)
+        tiled = Tile(x, sizes) r = Pad(tiled, four)
+        s = Slice(x, single, far, one)
+        thirteen = Constant<value_ints = [13]>() rest = Sub(thirteen, single)
+        parts = Concat<axis = 0>(single, rest) t, v = Split<axis = 1>(x, parts)
+    }""",
     "optional": """(float[?, 13] p, bool full, bool empty) {
         some = Optional(x)
         none = Optional<type = float[13]>()

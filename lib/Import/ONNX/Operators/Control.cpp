@@ -1,45 +1,67 @@
 //===- Control.cpp - If, Loop and Scan ------------------------------------===//
 
-#include "../Node.h"
+#include "Sequence.h"
 
 namespace nnc::importer {
 
-/// A loop that carries a sequence is unrolled.
+/// A loop that carries a sequence is unrolled if it can be, since the tensors
+/// may then differ in shape.
 static constexpr int64_t kMaxUnrolled = 1024;
+
+/// The tensors that `data` consists of.
+static Arrays flatten(ArrayRef<Datum> data) {
+  Arrays tensors;
+  for (const Datum &datum : data) {
+    if (datum.tensor)
+      tensors.push_back(datum.tensor);
+    else if (datum.sequence)
+      llvm::append_range(tensors, *datum.sequence);
+    else if (datum.pieces && datum.pieces->whole)
+      tensors.push_back(datum.pieces->stack());
+  }
+  return tensors;
+}
+
+/// Data like `layout` that consists of the first `tensors`, and then the rest.
+static Data unflatten(Data layout, ArrayRef<Array> tensors) {
+  for (Datum &datum : layout) {
+    if (datum.tensor)
+      datum = tensors.consume_front();
+    else if (datum.sequence)
+      for (Array &tensor : *datum.sequence)
+        tensor = tensors.consume_front();
+    else if (datum.pieces && datum.pieces->whole)
+      datum = unstack(tensors.consume_front());
+  }
+  llvm::append_range(layout, tensors);
+  return layout;
+}
+
+static bool isAlike(const Datum &lhs, const Datum &rhs) {
+  return !lhs.tensor == !rhs.tensor && !lhs.sequence == !rhs.sequence &&
+         !lhs.pieces == !rhs.pieces &&
+         (!lhs.sequence || lhs.sequence->size() == rhs.sequence->size()) &&
+         (!lhs.pieces || !lhs.pieces->whole == !rhs.pieces->whole);
+}
 
 Data branchOnData(Builder &b, const Expr &condition,
                   function_ref<Data(bool taken)> build) {
+  if (std::optional<bool> decided = b.decide(condition))
+    return build(*decided);
   std::optional<Data> layout;
-  auto flatten = [&](bool taken) {
+  auto buildSide = [&](bool taken) {
     Data data = build(taken);
-    auto isAlike = [](const Datum &lhs, const Datum &rhs) {
-      return !lhs.tensor == !rhs.tensor && !lhs.sequence == !rhs.sequence &&
-             (!lhs.sequence || lhs.sequence->size() == rhs.sequence->size());
-    };
     if (layout && !llvm::equal(*layout, data, isAlike))
       throw ImportError(ImportError::Divergent,
                         "the branches give different kinds of results");
+    Arrays tensors = flatten(data);
     layout = data;
-    Arrays tensors;
-    for (const Datum &datum : data) {
-      if (datum.tensor)
-        tensors.push_back(datum.tensor);
-      else if (datum.sequence)
-        llvm::append_range(tensors, *datum.sequence);
-    }
     return tensors;
   };
   Arrays tensors = b.branch(
-      condition, [&] { return flatten(true); }, [&] { return flatten(false); });
-  const Array *next = tensors.begin();
-  for (Datum &datum : *layout) {
-    if (datum.tensor)
-      datum.tensor = *next++;
-    else if (datum.sequence)
-      for (Array &tensor : *datum.sequence)
-        tensor = *next++;
-  }
-  return *layout;
+      condition, [&] { return buildSide(true); },
+      [&] { return buildSide(false); });
+  return unflatten(*layout, tensors);
 }
 
 static void setOutputs(Node &n, const Data &results) {
@@ -77,7 +99,10 @@ static Data runLoopBody(Node &n, const Expr &counter, ArrayRef<Datum> carried) {
   return results;
 }
 
-static void unrollLoop(Node &n, const std::optional<Expr> &limit) {
+/// Fails, and builds nothing, unless the iterations are known and few.
+static LogicalResult unrollLoop(Node &n, const std::optional<Expr> &limit) {
+  Block unrolled;
+  std::optional<Builder::Scope> scope(std::in_place, n.b, &unrolled);
   Data carried(n.inputs.begin() + 2, n.inputs.end());
   std::vector<Arrays> stacked;
   Array proceed = n.optional(1);
@@ -87,9 +112,7 @@ static void unrollLoop(Node &n, const std::optional<Expr> &limit) {
       condition = n.b.min(condition, n.b.readOne(proceed, "condition") - 1);
     std::optional<bool> runs = n.b.decide(condition);
     if (!runs || counter > kMaxUnrolled)
-      refuse("a loop that carries a sequence must run a known number of times, "
-             "at most {0}",
-             kMaxUnrolled);
+      return failure();
     if (!*runs)
       break;
     Data results = runLoopBody(n, counter, carried);
@@ -103,6 +126,48 @@ static void unrollLoop(Node &n, const std::optional<Expr> &limit) {
   for (const Arrays &rows : stacked)
     carried.push_back(stack(rows, 0));
   setOutputs(n, carried);
+  scope.reset();
+  n.b.getInsertionBlock()->getOperations().splice(n.b.getInsertionPoint(),
+                                                  unrolled.getOperations());
+  return success();
+}
+
+/// Gives `next` the form that the carried value `current` has.
+static Datum conform(const Datum &next, const Datum &current) {
+  if (!current.pieces) {
+    if (!isAlike(next, current))
+      refuse("a carried value changes its kind");
+    return next;
+  }
+  Datum result = asPieces(next);
+  if (isAlike(result, current))
+    return result;
+  if (!current.pieces->whole)
+    throw FirstElement{current.pieces.get(), result.pieces->at(0).type()};
+  return unstack(current.pieces->stack().slice(0, 0, 0));
+}
+
+static Data buildLoop(Node &n, const std::optional<Expr> &limit,
+                      const Data &inits) {
+  auto body = [&](const Expr &counter, ArrayRef<Array> tensors) {
+    Data carried = unflatten(inits, tensors);
+    Data results = runLoopBody(n, counter, carried);
+    for (auto [datum, next] : llvm::zip(carried, llvm::drop_begin(results)))
+      datum = conform(next, datum);
+    return Builder::Iteration{
+        flatten(carried),
+        getTensors(ArrayRef(results).drop_front(1 + carried.size())),
+        results.front().tensor};
+  };
+  return unflatten(inits, n.b.loop(limit, n.optional(1), flatten(inits), body));
+}
+
+/// No tensors like `element`. Its symbols may mean nothing outside the loop.
+static Datum getEmptySequence(Builder &b, Tensor element) {
+  Exprs shape{0};
+  for (const Expr &extent : element.getShape())
+    shape.push_back(extent.getConstant().value_or(0));
+  return unstack(b.full(shape, 0, element.getElementType()));
 }
 
 static void importLoop(Node &n) {
@@ -110,18 +175,33 @@ static void importLoop(Node &n) {
   if (n.optional(0))
     limit = n.readOne(0);
   check(n.inputs.size() >= 2, "needs a trip count and a condition");
-  if (llvm::any_of(llvm::drop_begin(n.inputs, 2),
-                   [](const Datum &input) { return !input.tensor; }))
-    return unrollLoop(n, limit);
-  n.setAll(n.b.loop(
-      limit, n.optional(1), n.tensors(2),
-      [&](const Expr &counter, ArrayRef<Array> carried) -> Builder::Iteration {
-        Arrays results = getTensors(
-            runLoopBody(n, counter, Data(carried.begin(), carried.end())));
-        ArrayRef<Array> values = ArrayRef(results).drop_front();
-        return {Arrays(values.take_front(carried.size())),
-                Arrays(values.drop_front(carried.size())), results.front()};
-      }));
+  ArrayRef<Datum> given = ArrayRef(n.inputs).drop_front(2);
+  if (llvm::any_of(given, [](const Datum &input) { return !input.tensor; }) &&
+      succeeded(unrollLoop(n, limit)))
+    return;
+  Data inits;
+  for (const Datum &input : given)
+    inits.push_back(input.sequence ? asPieces(input) : input);
+  while (true) {
+    try {
+      setOutputs(n, buildLoop(n, limit, inits));
+      break;
+    } catch (const FirstElement &first) {
+      size_t index = llvm::find_if(inits,
+                                   [&](const Datum &init) {
+                                     return init.pieces.get() == first.sequence;
+                                   }) -
+                     inits.begin();
+      // It may be an outer loop's.
+      if (index == inits.size() || !given[index].sequence)
+        throw;
+      inits[index] = getEmptySequence(n.b, first.type);
+    }
+  }
+  // A sequence that the body never filled is what it was.
+  for (auto [output, input] : llvm::zip(n.outputs, given))
+    if (output.pieces && !output.pieces->whole)
+      output = input;
 }
 
 /// A Scan over the first axis of the last `num_scan_inputs` of `inputs`.

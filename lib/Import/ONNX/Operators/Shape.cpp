@@ -112,8 +112,20 @@ static Array importExpand(Node &n) {
   return n[0].broadcastTo(shape);
 }
 
+/// Whether a list's length depends on data, as when it was itself sliced.
+static bool hasOpenLength(Node &n, size_t input) {
+  return n.optional(input) && !n[input].size().isConstant();
+}
+
+/// Gives such a list the only length that the operator allows.
+static void fixLength(Node &n, size_t input, const Expr &length) {
+  if (hasOpenLength(n, input))
+    n.inputs[input] = n[input].expectShape(length, n.getInputName(input));
+}
+
 static Array importTile(Node &n) {
   Array x = n[0];
+  fixLength(n, 1, x.rank());
   Exprs repeats = n.readShape(1);
   check(repeats.size() == x.rank(), "has {0} repeats for {1}", repeats.size(),
         x);
@@ -131,6 +143,7 @@ static void importSplit(Node &n) {
   int64_t axis = n.getInt("axis", 0), count = n.outputs.size();
   check(n.getInt("num_outputs", count) == count,
         "'num_outputs' is not the number of outputs");
+  fixLength(n, 1, count);
   if (Exprs sizes = n.readList("split", 1).value_or(Exprs()); !sizes.empty())
     return n.setAll(x.split(axis, sizes));
   if (n.opset < 18)
@@ -167,8 +180,28 @@ static Array sliceAxis(const Array &x, int64_t axis, Expr start, Expr end,
   return x.slice(axis, start, b.settle(count), step);
 }
 
+/// Gives Slice's lists the length of any that has one, or else an entry for
+/// every axis, with those that were left out taken whole.
+static void fixSliceLengths(Node &n) {
+  for (size_t known : {1, 2, 3, 4})
+    if (n.optional(known) && !hasOpenLength(n, known))
+      for (size_t input : {1, 2, 4})
+        fixLength(n, input, n[known].size());
+  if (!hasOpenLength(n, 1))
+    return;
+  Expr length = n[1].size(), rank = n[0].rank();
+  n.b.require(rank - length, "has more starts than axes");
+  for (auto [input, whole] :
+       {std::pair<size_t, int64_t>{1, 0}, {2, kMaxExtent}, {4, 1}}) {
+    fixLength(n, input, length);
+    if (n.optional(input))
+      n.inputs[input] = n[input].padAxis(0, 0, rank - length, whole);
+  }
+}
+
 static Array importSlice(Node &n) {
   Array x = n[0];
+  fixSliceLengths(n);
   Exprs starts = n.readList("starts", 1).value_or(Exprs());
   Exprs ends = n.readList("ends", 2).value_or(Exprs());
   Ints axes = n.readStaticList("axes", 3).value_or(
@@ -184,9 +217,10 @@ static Array importSlice(Node &n) {
 
 static Array importPad(Node &n) {
   Array x = n[0];
+  Ints axes = n.optional(3) ? n.readStatic(3) : x.axesFrom(0);
+  fixLength(n, 1, 2 * axes.size());
   Exprs pads =
       n.readList(n.opset < 2 ? "paddings" : "pads", 1).value_or(Exprs());
-  Ints axes = n.optional(3) ? n.readStatic(3) : x.axesFrom(0);
   check(pads.size() == 2 * axes.size(), "has {0} pads for {1} axes",
         pads.size(), axes.size());
   Exprs low(x.rank()), high(x.rank());
