@@ -17,6 +17,8 @@
 #include "nnc/Transforms/Chain.h"
 #include "nnc/Transforms/Symbols.h"
 
+#include "mlir/IR/Threading.h"
+
 namespace mlir::nn::cpu {
 #define GEN_PASS_DEF_CHAINSTAGESPASS
 #include "nnc/CodeGen/CPU/CPUPasses.h.inc"
@@ -197,7 +199,7 @@ static double getOverlap(Chain::Member member, double tasks) {
 /// Prices each chain of the likely `stages` that ends with the last, whose
 /// original is `last`, under `cut`.
 static void priceChains(ArrayRef<StageOp> stages, StageOp last, const Cut &cut,
-                        MutableArrayRef<Plan> plans, const Target &target) {
+                        SmallVectorImpl<Plan> &offers, const Target &target) {
   // One task from the middle stands for all.
   auto [grid, box] = applyCut(last, cut);
   Exprs middle;
@@ -234,30 +236,40 @@ static void priceChains(ArrayRef<StageOp> stages, StageOp last, const Cut &cut,
       continue;
     // With an odd count, one of two threads waits for half a task.
     double cycles = cost.getTotal() * (1 + 0.5 * (count % 2) / count);
-    cycles += plans[stages.size() - length].cycles;
-    if (cycles < plans[stages.size()].cycles)
-      plans[stages.size()] = {cycles, length, cut};
+    offers.push_back({cycles, length, cut});
   }
 }
 
 static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
                         const Target &target) {
-  SmallVector<Plan> plans(stages.size() + 1);
-  plans[0].cycles = 0;
-  for (size_t count = 1; count <= stages.size(); ++count) {
+  // The kernels that could end at each stage, with their own prices alone.
+  std::vector<SmallVector<Plan, 0>> offers(stages.size() + 1);
+  auto price = [&](size_t count) {
     StageOp last = likely[count - 1];
     TaskCost alone(target, 1);
     alone.addFirstStage(
         Chain(last, {}, {Exprs(last.getBegin()), Exprs(last.getEnd())}));
     // A lone stage gets the better grid, so a chain must win clearly.
     constexpr double kMargin = 0.98;
-    plans[count].cycles = plans[count - 1].cycles + kMargin * alone.getTotal();
+    offers[count].push_back({kMargin * alone.getTotal()});
     if (count > 1 && !isSerial(last) &&
         chooseTaskCount(kLongestChain * alone.getArithmetic()) > 1)
       for (const Cut &cut : getCuts(stages[count - 1], target))
-        priceChains(likely.take_front(count), stages[count - 1], cut, plans,
-                    target);
-  }
+        priceChains(likely.take_front(count), stages[count - 1], cut,
+                    offers[count], target);
+  };
+  if (stages.empty())
+    return;
+  parallelFor(stages.front()->getContext(), 1, offers.size(), price);
+
+  SmallVector<Plan> plans(stages.size() + 1);
+  plans[0].cycles = 0;
+  for (size_t count = 1; count <= stages.size(); ++count)
+    for (Plan offer : offers[count]) {
+      offer.cycles += plans[count - offer.length].cycles;
+      if (offer.cycles < plans[count].cycles)
+        plans[count] = offer;
+    }
 
   for (size_t count = stages.size(); count > 0; count -= plans[count].length) {
     if (plans[count].length == 1)
