@@ -180,20 +180,36 @@ bool Chain::isLocal(Value buffer) const {
          });
 }
 
-/// The points at which `store` writes what the chain reads.
-std::optional<Box> Chain::getNeededBox(StoreOp store) const {
-  SmallVector<Access> accesses = {*Access::get(store)};
-  for (Operation *user : store.getBuffer().getUsers())
+/// The points at which `producer` writes what the chain reads of `buffer`.
+std::optional<Box> Chain::getNeededBox(StageOp producer, Value buffer) const {
+  SmallVector<Access> stores, reads;
+  for (StoreOp store : producer.getOps<StoreOp>())
+    if (store.getBuffer() == buffer)
+      stores.push_back(*Access::get(store));
+  for (Operation *user : buffer.getUsers())
     if (find(user))
-      accesses.push_back(*Access::get(user));
+      reads.push_back(*Access::get(user));
+  auto accesses = llvm::to_vector(llvm::concat<Access>(stores, reads));
   if (!llvm::all_of(accesses, isMonotonic))
     return std::nullopt;
   Cuts cuts = getCommonCuts(accesses);
-  Box needed = getRegion(ArrayRef(accesses).drop_front(), cuts);
+  Box needed = getRegion(reads, cuts);
+  std::optional<Box> box;
+  for (const Access &store : stores) {
+    Box own = solveStore(store, cuts, needed);
+    if (box)
+      unite(own, *box);
+    box = own;
+  }
+  return box;
+}
 
-  StageOp stage = accesses.front().getStage();
+/// The points at which `store` writes the bands' `needed` ranges.
+Box Chain::solveStore(const Access &store, ArrayRef<unsigned> cuts,
+                      const Box &needed) const {
+  StageOp stage = store.getStage();
   Box box{Exprs(stage.getBegin()), Exprs(stage.getEnd())};
-  Banded stored = Banded(accesses.front()).merge(cuts);
+  Banded stored = Banded(store).merge(cuts);
   for (auto [index, extent, begin, end] : llvm::zip_equal(
            stored.indices, stored.shape, needed.begin, needed.end)) {
     // Outer axes first. Once one has a range, those within it stay whole.
@@ -259,16 +275,12 @@ LogicalResult Chain::prepend(StageOp producer) {
       continue;
     if (writtenElsewhere)
       return failure();
-    for (StoreOp store : producer.getOps<StoreOp>()) {
-      if (store.getBuffer() != access.buffer)
-        continue;
-      std::optional<Box> needed = getNeededBox(store);
-      if (!needed)
-        return failure();
-      if (box)
-        unite(*needed, *box);
-      box = needed;
-    }
+    std::optional<Box> needed = getNeededBox(producer, access.buffer);
+    if (!needed)
+      return failure();
+    if (box)
+      unite(*needed, *box);
+    box = needed;
   }
   if (!box)
     return failure();

@@ -76,11 +76,13 @@ double CostModel::getAccessCost(const Access &access, Var axis) const {
                    [&](Value lookup) { return variesAlong(lookup, axis); }))
     return oneByOne;
   Expr offset = access.getOffset();
-  if (!offset.uses(axis) || getStride(access, axis) == 1 ||
-      canRelayout(access.buffer))
+  std::optional<Expr> stride = offset.getCoefficient(axis);
+  if (stride == 0 || stride == 1 || canRelayout(access.buffer))
     return 1;
 
   // Lanes that lie close together cost a few accesses and shuffles.
+  if (stride)
+    offset = estimate(*stride) * Expr(axis);
   Expr first = offset.substitute(axis, 0);
   std::set<int64_t> vectors;
   for (unsigned lane = 0; lane < lanes; ++lane)

@@ -48,7 +48,9 @@ private:
   const Member *find(Operation *op) const;
   Box getRegion(const Access &access, ArrayRef<unsigned> cuts) const;
   Box getRegion(ArrayRef<Access> accesses, ArrayRef<unsigned> cuts) const;
-  std::optional<Box> getNeededBox(StoreOp store) const;
+  std::optional<Box> getNeededBox(StageOp producer, Value buffer) const;
+  Box solveStore(const Access &store, ArrayRef<unsigned> cuts,
+                 const Box &needed) const;
   std::optional<Expr> getLargestSpan(const Expr &begin, const Expr &end) const;
   bool isPartitioned(const Member &member) const;
 
