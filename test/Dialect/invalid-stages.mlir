@@ -53,6 +53,20 @@ func.func @f(%a: !nn.tensor<[4] f32>) {
 
 func.func @f(%a: !nn.tensor<[4] f32>) {
   nn.stage [4] {
+    // expected-error @+1 {{can cross only whole runs of three float products}}
+    %y = nn.fold add crossed [4] : f32 {
+      %x = nn.load %a[r0] : !nn.tensor<[4] f32> -> f32
+      %p = arith.mulf %x, %x : f32
+      nn.yield %p : f32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @f(%a: !nn.tensor<[4] f32>) {
+  nn.stage [4] {
     // expected-error @+1 {{must not store}}
     %y = nn.fold add [2] : f32 {
       %x = nn.load %a[0] : !nn.tensor<[4] f32> -> f32

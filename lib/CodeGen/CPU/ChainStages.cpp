@@ -47,9 +47,9 @@ struct Cut {
 /// The best way found to run a sequence of stages up to some point.
 struct Plan {
   double cycles = INFINITY;
-  /// The last kernel's stages, and its grid if they are several.
+  /// The last kernel's stages, and its grid if they are a chain.
   size_t length = 1;
-  Cut cut{};
+  std::optional<Cut> cut;
 };
 
 /// The running price of one task of a chain, as stages are prepended.
@@ -168,7 +168,7 @@ static SmallVector<Cut> getCuts(StageOp stage, const Target &target) {
 }
 
 /// The grid of `cut`, and a task's box of `stage`.
-static std::pair<Exprs, Box> applyCut(StageOp stage, const Cut &cut) {
+static Tasks applyCut(StageOp stage, const Cut &cut) {
   Exprs grid;
   auto addAxis = [&](const Expr &size) {
     if (size == 1)
@@ -223,9 +223,10 @@ static void priceChains(ArrayRef<StageOp> stages, StageOp last, const Cut &cut,
       cost.addFirstStage(Chain(stages.back(), {}, box));
     const Chain::Member &member = chain.getMembers().back();
     constexpr double kRounding = 1.02;
-    if (getOverlap(member, tasks) >
-            (member.escapes ? kRounding : kWorstOverlap) ||
-        (member.escapes && !product(grid).isConstant()))
+    double overlap = getOverlap(member, tasks);
+    if (member.escapes ? overlap > kRounding || overlap < 1 / kRounding ||
+                             !product(grid).isConstant()
+                       : overlap > kWorstOverlap)
       return;
     cost.addFirstStage(chain);
     if (cost.overflowsCache())
@@ -245,13 +246,21 @@ static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
   // The kernels that could end at each stage, with their own prices alone.
   std::vector<SmallVector<Plan, 0>> offers(stages.size() + 1);
   auto price = [&](size_t count) {
+    if (llvm::any_of(likely.drop_front(count).take_front(kRowStages),
+                     isCrossed))
+      return;
     StageOp last = likely[count - 1];
     TaskCost alone(target, 1);
     alone.addFirstStage(
         Chain(last, {}, {Exprs(last.getBegin()), Exprs(last.getEnd())}));
     // A lone stage gets the better grid, so a chain must win clearly.
     constexpr double kMargin = 0.98;
-    offers[count].push_back({kMargin * alone.getTotal()});
+    size_t own = isCrossed(last) ? std::min(count, 1 + kRowStages) : 1;
+    double cycles = alone.getTotal();
+    for (StageOp stage : likely.slice(count - own, own - 1))
+      cycles += estimate(product(stage.getEnd())) *
+                estimateCyclesPerPoint(stage, target);
+    offers[count].push_back({kMargin * cycles, own});
     if (count > 1 && !isSerial(last) &&
         chooseTaskCount(kLongestChain * alone.getArithmetic()) > 1)
       for (const Cut &cut : getCuts(stages[count - 1], target))
@@ -272,9 +281,9 @@ static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
     }
 
   for (size_t count = stages.size(); count > 0; count -= plans[count].length) {
-    if (plans[count].length == 1)
+    if (!plans[count].cut)
       continue;
-    auto [grid, box] = applyCut(stages[count - 1], plans[count].cut);
+    auto [grid, box] = applyCut(stages[count - 1], *plans[count].cut);
     Chain chain(stages[count - 1], grid, box);
     if (llvm::all_of(llvm::seq<size_t>(1, plans[count].length), [&](size_t at) {
           // What cannot be proved of symbols makes a box larger than priced.

@@ -120,9 +120,6 @@ std::optional<Product> Product::match(StageOp stage, const Target &target) {
 }
 
 bool Product::gainsByCrossing(const Target &target) {
-  // Cycles for each vector of a row, each row, each result, and the stages.
-  constexpr double kScaling = 5, kNorm = 16, kCorrection = 1.2,
-                   kOverhead = 3000;
   int64_t lanes = target.getLanes(), run = estimate(fold.getExtents().back());
   if (getStride(factors.rows, Var::fold(fold.getExtents().size() - 1)) != 1 ||
       width < lanes || depth < kTerms * lanes)
@@ -130,14 +127,23 @@ bool Product::gainsByCrossing(const Target &target) {
   double matrices = estimate(product(batchExtents));
   double rows = estimate(product(rowExtents)) / matrices;
   double vectors = llvm::divideCeil(width, lanes);
-  double memory = depth * vectors * lanes *
+  // Beside the arithmetic, weights come slower than they could.
+  constexpr double kContention = 1.3;
+  double memory = kContention * depth * vectors * lanes *
                   factors.panel.getType().getElementBytes() /
                   target.memoryBytesPerCycle;
-  double plain = rows * depth * vectors / 2;
-  double crossed = kCrossedCost * rows * kTerms * getRuns() * vectors / 2;
-  double extra = rows * (depth / run * llvm::divideCeil(run, lanes) * kScaling +
-                         kNorm + vectors * kCorrection);
-  return matrices * (plain - std::max(crossed, memory) - extra) > kOverhead;
+  auto price = [&](double steps) {
+    return std::max(rows * steps * vectors / 2, memory);
+  };
+
+  // Cycles for each row, each result, the stages, and each vector of a row,
+  // which in a batch lies far from the next row.
+  constexpr double kRow = 16, kResult = 1.2, kStages = 3000;
+  double scaling = batch.empty() ? 5 : 9;
+  double extra = kRow + vectors * kResult +
+                 depth / run * llvm::divideCeil(run, lanes) * scaling;
+  double saved = price(depth) - price(kCrossedCost * kTerms * getRuns());
+  return matrices * (saved - rows * extra) > kStages;
 }
 
 //===----------------------------------------------------------------------===//
@@ -247,7 +253,11 @@ void Product::buildRowStage(ArrayRef<Expr> inner, function_ref<void()> body) {
   b.setInsertionPointToEnd(built.getBody());
   body();
   simplifyStage(built);
-  coalesceAxes(built);
+  // Tasks divide a batch and its rows apart, so these must not merge.
+  if (batch.empty())
+    coalesceAxes(built);
+  else
+    linearizeAxes(built);
 }
 
 /// The row's element at `step`, times what was taken out of its weights.

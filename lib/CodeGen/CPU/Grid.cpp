@@ -69,7 +69,7 @@ public:
 
   /// Cuts `axes`, outermost first, into about `count` parts; returns how many.
   int64_t divide(ArrayRef<unsigned> axes, int64_t count);
-  void apply();
+  Tasks getTasks();
 
 private:
   StageOp stage;
@@ -92,7 +92,7 @@ int64_t GridPlan::divide(ArrayRef<unsigned> axes, int64_t count) {
   return total;
 }
 
-void GridPlan::apply() {
+Tasks GridPlan::getTasks() {
   Exprs grid, begin(stage.getBegin()), end(stage.getEnd());
   for (auto [axis, count] : parts) {
     Division division = Division::get(end[axis], schedule.tile[axis], count,
@@ -101,13 +101,11 @@ void GridPlan::apply() {
     begin[axis] = division.begin;
     end[axis] = division.end;
   }
-  cast<KernelOp>(stage->getParentOp()).setGrid(grid);
-  stage.setBegin(begin);
-  stage.setEnd(end);
+  return {grid, {begin, end}};
 }
 
-void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
-                     const Target &target) {
+Tasks cpu::chooseTasks(StageOp stage, const Schedule &schedule,
+                       const Target &target) {
   SmallVector<int64_t> box = estimateLargeBox(stage);
   double points = 1;
   for (int64_t extent : box)
@@ -146,7 +144,7 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
       axes = {channels};
     }
     plan.divide(axes, tasks);
-    return plan.apply();
+    return plan.getTasks();
   }
 
   SmallVector<unsigned> batch, rows;
@@ -161,18 +159,21 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   ArrayRef<Expr> steps = getAnchor(stage).getExtents();
   int64_t element = product->panel.getType().getElementBytes();
   int64_t weightBytes = box[columns] * estimate(nn::product(steps)) * element;
-  int64_t inputBytes =
-      rowCount * (steps.empty() ? 1 : estimate(steps.back())) * element;
+  bool crossed = isCrossed(stage);
+  int64_t inputBytes = rowCount *
+                       estimate(nn::product(steps.take_back(crossed ? 2 : 1))) *
+                       element;
   int64_t outputBytes = rowCount * box[columns] * element;
-  // Every panel passes over a block of rows, which must stay in the cache.
+  // Every panel passes over a block of rows, which must stay in the cache, as
+  // must the original of a scaled block.
   int64_t blocks = llvm::bit_ceil<uint64_t>(
-      llvm::divideCeil(inputBytes, target.level2Bytes / 2));
+      llvm::divideCeil(inputBytes, target.level2Bytes / (crossed ? 3 : 2)));
 
   // A thread that keeps its rows reads all the weights, which come faster than
   // another thread's rows do, provided that there is arithmetic to hide them.
   constexpr int64_t kFewestRows = 24, kWeightsPerRowByte = 16;
   bool weightsStay = weightBytes <= target.level2Bytes / 2;
-  double pace = getAnchor(stage).getCrossed() ? kCrossedCost : 1;
+  double pace = crossed ? kCrossedCost : 1;
   if (rowCount * pace >= 2 * kFewestRows &&
       weightBytes <= kWeightsPerRowByte * (inputBytes + outputBytes))
     blocks = std::max(
@@ -188,7 +189,8 @@ void cpu::chooseGrid(StageOp stage, const Schedule &schedule,
   if (rowsFirst)
     tasks /= plan.divide(batch, tasks);
   tasks /= plan.divide(columns, tasks);
-  if (blocks == 1)
+  // Consecutive tasks of a crossed product share their scaled rows.
+  if (blocks == 1 && !crossed)
     plan.divide(rows, tasks);
-  plan.apply();
+  return plan.getTasks();
 }

@@ -5,6 +5,8 @@
 
 #include "RegisterTile.h"
 
+#include "nnc/Transforms/Chain.h"
+
 namespace mlir::nn::cpu {
 
 /// One axis of a grid, and the range that a task takes of a stage's axis.
@@ -19,8 +21,14 @@ struct Division {
 /// How many tasks work of so many cycles is worth cutting into.
 int64_t chooseTaskCount(double cycles);
 
-/// Gives the kernel of `stage`, its only one, a grid.
-void chooseGrid(StageOp stage, const Schedule &schedule, const Target &target);
+/// A grid, and the box that a task takes of a kernel's last stage.
+struct Tasks {
+  Exprs grid;
+  Box box;
+};
+
+Tasks chooseTasks(StageOp stage, const Schedule &schedule,
+                  const Target &target);
 
 } // namespace mlir::nn::cpu
 

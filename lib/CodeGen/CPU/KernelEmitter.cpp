@@ -276,8 +276,29 @@ void KernelEmitter::emitScheduled(StageOp stage) {
   emitStage(stage);
 }
 
+/// Positive if the task before this one left the same local tiles for the last
+/// stage, since the others do not depend on the grid's inner axes.
+static Expr countRepeats(KernelOp kernel) {
+  auto leading = llvm::to_vector(kernel.getOps<StageOp>());
+  leading.pop_back();
+  Expr repeats;
+  for (unsigned axis = kernel.getGrid().size(); axis-- > 0;) {
+    bool differs = leading.empty();
+    for (StageOp stage : leading)
+      stage->walk([&](Operation *op) {
+        forEachExpr(op, [&](const Expr &expr) {
+          differs |= expr.uses(Var::task(axis));
+        });
+      });
+    if (differs)
+      break;
+    repeats += Var::task(axis);
+  }
+  return repeats;
+}
+
 void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
-  enum { Buffers, Symbols, Begin, End, Local };
+  enum { Buffers, Symbols, Begin, End, Local, Resumed };
   Type pointer = arguments[Buffers].getType(), i64 = b.getI64Type();
   auto loadElement = [&](Value array, int32_t index, Type type) -> Value {
     return LLVM::LoadOp::create(
@@ -318,8 +339,19 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.bind(Var::task(axis), emitter.emit(position));
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
-    for (StageOp stage : kernel.getOps<StageOp>())
-      emitScheduled(stage);
+    auto stages = llvm::to_vector(kernel.getOps<StageOp>());
+    auto emitLeading = [&] {
+      for (StageOp stage : ArrayRef(stages).drop_back())
+        emitScheduled(stage);
+      return Values();
+    };
+    if (Expr repeats = countRepeats(kernel); repeats != 0)
+      emitter.emitIf(emitter.emitConditions(
+                         -Expr::min(repeats, task - begin + getBound(Resumed))),
+                     {}, emitLeading);
+    else
+      emitLeading();
+    emitScheduled(stages.back());
     return Values();
   });
   if (unit)
@@ -334,7 +366,8 @@ void cpu::emitFunction(ModuleOp module, KernelOp kernel, StringRef name,
   Type pointer = b.getType<LLVM::LLVMPointerType>(), i64 = b.getI64Type();
   auto function = func::FuncOp::create(
       b, name,
-      b.getFunctionType({pointer, pointer, i64, i64, pointer}, b.getI32Type()));
+      b.getFunctionType({pointer, pointer, i64, i64, pointer, i64},
+                        b.getI32Type()));
   b.setInsertionPointToEnd(function.addEntryBlock());
   Emitter emitter(b);
   KernelEmitter(emitter, target).emitBody(kernel, function.getArguments());

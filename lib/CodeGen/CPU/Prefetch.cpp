@@ -45,7 +45,7 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
     width = estimate(type.getShape().end()[-2]) * terms;
     steps.back() = steps.back().ceilDiv(terms);
     step.back() = step.back().floorDiv(terms);
-  } else if (getAnchor(stage).getCrossed()) {
+  } else if (isCrossed(stage)) {
     width *= FoldOp::kCrossedTerms;
     steps.back() = 1;
   }

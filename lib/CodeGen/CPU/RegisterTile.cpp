@@ -34,10 +34,15 @@ MatrixProduct::match(StageOp stage, std::optional<Var> vectorAxis) {
   return left ? MatrixProduct{rhs, lhs} : MatrixProduct{lhs, rhs};
 }
 
+bool cpu::isCrossed(StageOp stage) {
+  FoldOp fold = getAnchor(stage);
+  return fold && fold.getCrossed();
+}
+
 std::optional<Var> cpu::getVectorAxis(StageOp stage, const Target &target) {
   // The columns, which are the panel's last axis.
-  if (FoldOp fold = getAnchor(stage); fold && fold.getCrossed())
-    return Contraction::match(fold)->rhs.indices.back().getVar();
+  if (isCrossed(stage))
+    return Contraction::match(getAnchor(stage))->rhs.indices.back().getVar();
   return chooseVectorAxis(stage, target.getLanes(), [](Value buffer) {
     return !!buffer.getDefiningOp<ConstantOp>();
   });
@@ -75,7 +80,7 @@ int64_t cpu::countSteps(FoldOp fold, int64_t group) {
 double cpu::estimateCyclesPerPoint(StageOp stage, const Target &target) {
   double ops = countOps(*stage.getBody());
   FoldOp fold = getAnchor(stage);
-  if (fold && fold.getCrossed()) {
+  if (isCrossed(stage)) {
     ops += countSteps(fold) * kCrossedCost;
   } else if (std::optional<Contraction> factors = Contraction::match(fold)) {
     const DotInstruction *dot =
@@ -154,10 +159,11 @@ void TileSearch::tileCrossedProduct(const MatrixProduct &product) {
     int64_t vectors = countVectors(columns), points = rows * vectors;
     if (points + kTerms * (vectors + 1) + 2 > target.vectorRegisters)
       return std::nullopt;
+    // The panel's way from the second-level cache limits a tile of few rows.
     double loads = kTerms * (rows + vectors);
     return countSteps(fold, kTerms) *
            (std::max({2 * points / kPorts, loads / kPorts, 2 * kLatency}) +
-            0.1 * rows + 0.4 * vectors);
+            0.1 * rows + 2 * vectors);
   };
   search(findRowAxis([&](unsigned other) { return product.isRowAxis(other); }),
          price);

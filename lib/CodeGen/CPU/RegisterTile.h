@@ -11,6 +11,10 @@ namespace mlir::nn::cpu {
 
 /// The time of a crossed fold, as a share of a plain one's.
 constexpr double kCrossedCost = 0.72;
+/// How many stages before a crossed product prepare its rows, and belong in its
+/// kernel.
+constexpr size_t kRowStages = 3;
+bool isCrossed(StageOp stage);
 
 /// A contraction seen as a matrix product: vectors of `panel` are multiplied by
 /// broadcast elements of `rows`.

@@ -4,6 +4,7 @@
 #include "Passes.h"
 
 #include "nnc/Transforms/Axes.h"
+#include "nnc/Transforms/Chain.h"
 #include "nnc/Transforms/VectorAxis.h"
 
 namespace mlir::nn::cpu {
@@ -59,22 +60,69 @@ static Var orderLoops(StageOp stage, Var vectorAxis, const Target &target) {
   return renamed;
 }
 
-static void scheduleKernel(KernelOp kernel, const Target &target) {
-  for (StageOp stage : kernel.getOps<StageOp>()) {
-    std::optional<Var> vectorAxis = getVectorAxis(stage, target);
-    if (vectorAxis)
-      vectorAxis = orderLoops(stage, *vectorAxis, target);
-    Schedule schedule = chooseRegisterTile(stage, vectorAxis, target);
-    schedule.attachTo(stage);
-    if (kernel.getGrid().empty() && llvm::hasSingleElement(*kernel.getBody()))
-      chooseGrid(stage, schedule, target);
+static Schedule scheduleStage(StageOp stage, const Target &target) {
+  std::optional<Var> vectorAxis = getVectorAxis(stage, target);
+  if (vectorAxis)
+    vectorAxis = orderLoops(stage, *vectorAxis, target);
+  Schedule schedule = chooseRegisterTile(stage, vectorAxis, target);
+  schedule.attachTo(stage);
+  return schedule;
+}
+
+/// The only stage of a kernel that has no grid yet, or null.
+static StageOp getLoneStage(Operation *op) {
+  auto kernel = dyn_cast_if_present<KernelOp>(op);
+  if (!kernel || !kernel.getGrid().empty() ||
+      !llvm::hasSingleElement(*kernel.getBody()))
+    return nullptr;
+  return dyn_cast<StageOp>(kernel.getBody()->front());
+}
+
+/// Gives a lone crossed product its grid, and lets each task prepare its own
+/// rows. That is quicker than to wait for other threads' and then fetch them.
+static void joinRowStages(StageOp product, const Target &target) {
+  Schedule schedule = scheduleStage(product, target);
+  Tasks tasks = chooseTasks(product, schedule, target);
+  Chain chain(product, tasks.grid, tasks.box);
+  SmallVector<Operation *> kernels = {product->getParentOp()};
+  while (kernels.size() <= kRowStages) {
+    kernels.push_back(kernels.back()->getPrevNode());
+    StageOp stage = getLoneStage(kernels.back());
+    if (!stage || failed(chain.prepend(stage)))
+      return;
   }
+  FailureOr<KernelOp> joined = chain.materialize();
+  if (failed(joined))
+    return;
+  (*joined)->moveBefore(kernels.front());
+  for (Operation *kernel : kernels)
+    kernel->erase();
+}
+
+static void scheduleKernel(KernelOp kernel, const Target &target) {
+  if (StageOp stage = getLoneStage(kernel)) {
+    Tasks tasks = chooseTasks(stage, scheduleStage(stage, target), target);
+    kernel.setGrid(tasks.grid);
+    stage.setBegin(tasks.box.begin);
+    stage.setEnd(tasks.box.end);
+    return;
+  }
+  for (StageOp stage : kernel.getOps<StageOp>())
+    if (!Schedule::get(stage).vectorAxis)
+      scheduleStage(stage, target);
 }
 
 namespace {
 struct SchedulePass : OnTarget<SchedulePass, cpu::impl::SchedulePassBase> {
   using OnTarget::OnTarget;
   void runOnTarget(const Target &target) override {
+    SmallVector<StageOp> crossed;
+    getOperation().walk([&](KernelOp kernel) {
+      if (StageOp stage = getLoneStage(kernel); stage && isCrossed(stage))
+        crossed.push_back(stage);
+    });
+    for (StageOp stage : crossed)
+      joinRowStages(stage, target);
     getOperation().walk([&](KernelOp op) { scheduleKernel(op, target); });
   }
 };

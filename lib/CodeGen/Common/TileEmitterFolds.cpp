@@ -183,6 +183,11 @@ Values TileEmitter::emitFoldConditions(const Accumulation &state,
 /// each.
 static SmallVector<int64_t> getBlockSizes(FoldOp fold, unsigned axis,
                                           int64_t tile) {
+  // Crossed terms are larger than the products. This wins the digits back.
+  constexpr int64_t kCrossedRuns = 64;
+  if (fold.getCrossed() &&
+      estimate(fold.getExtents()[axis]) > 3 * kCrossedRuns / 2)
+    return {kCrossedRuns};
   SmallVector<int64_t> sizes;
   if (fold.getCombiner() != Combiner::Add || !isa<FloatType>(fold.getType()) ||
       Contraction::match(fold))

@@ -2,7 +2,8 @@
 |*
 |* The contract between the compiler and the runtime; applications do not need
 |* it. Users store objects, so a released layout never changes: a later version
-|* may only add opcodes, enumerators and fields at the end of nnc_model.
+|* may only add opcodes, enumerators, a kernel's last arguments, and fields at
+|* the end of nnc_model.
 |*
 |* A descriptor is constant data. Its host program works on a file of int64
 |* registers and on blocks of memory, and is the same for CPUs and GPUs.
@@ -18,7 +19,7 @@
 extern "C" {
 #endif
 
-#define NNC_MODEL_VERSION 1
+#define NNC_MODEL_VERSION 2
 
 /*===-- Kernels -----------------------------------------------------------===*/
 
@@ -26,9 +27,12 @@ extern "C" {
 enum { NNC_FAULT_NONE = 0, NNC_FAULT_INDEX = 1, NNC_FAULT_DIVISION = 2 };
 
 /** Runs tasks [begin, end) and returns a fault code. `local` is the calling
- * thread's scratch memory, aligned to 64 bytes. */
+ * thread's scratch memory, aligned to 64 bytes. `resumed` is 1 if that is as
+ * task `begin - 1` of this launch left it, or else 0; a kernel of version 1
+ * does not read it. */
 typedef int32_t (*nnc_cpu_kernel)(void *const *buffers, const int64_t *symbols,
-                                  int64_t begin, int64_t end, void *local);
+                                  int64_t begin, int64_t end, void *local,
+                                  int64_t resumed);
 
 /** Code that any number of launches may share. */
 typedef struct nnc_kernel {

@@ -99,7 +99,8 @@ uint32_t Team::emptyShare(uint32_t member, uint32_t owner, uint64_t ticket) {
                  : tasks / units * unit + tasks % units * unit / units;
     };
     if (int32_t code = runTasks(member, *notice.launch, notice.registers,
-                                getTask(first + begin), getTask(first + end)))
+                                getTask(first + begin), getTask(first + end),
+                                member == owner && done > 0))
       fault.store(code, std::memory_order_relaxed);
     done += end - begin;
   }

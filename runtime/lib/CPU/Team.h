@@ -40,7 +40,7 @@ public:
     int64_t tasks = registers[launch.tasks];
     if (tasks > 1 && lead.isAssembled)
       return launchInParallel(launch, registers);
-    return runTasks(lead.member, launch, registers, 0, tasks);
+    return runTasks(lead.member, launch, registers, 0, tasks, false);
   }
 
 private:
@@ -63,7 +63,8 @@ private:
   uint32_t steal(uint32_t member, uint32_t victims, uint64_t ticket);
 
   int32_t runTasks(uint32_t member, const nnc_launch &launch,
-                   const int64_t *registers, int64_t begin, int64_t end) {
+                   const int64_t *registers, int64_t begin, int64_t end,
+                   bool resumed) {
     void **buffers = members[member].buffers.data();
     for (uint32_t i = 0; i < launch.operand_count; ++i)
       buffers[i] = bases[launch.operands[i].block] +
@@ -71,8 +72,8 @@ private:
     int64_t *symbols = members[member].symbols.data();
     for (uint32_t i = 0; i < launch.symbol_count; ++i)
       symbols[i] = registers[launch.symbols[i]];
-    return kernels[launch.kernel].function(buffers, symbols, begin, end,
-                                           locals + member * localBytes);
+    return kernels[launch.kernel].function(
+        buffers, symbols, begin, end, locals + member * localBytes, resumed);
   }
 
   // Seldom written, so every member has these in its cache.

@@ -441,6 +441,19 @@ def transformer(g, heads, depth):
     return g.Add(x, g.linear(g.Gelu(g.linear(g.layer_norm(x), 127)), heads * depth))
 
 
+@case("crossed", (192, 160), (256, 97), (383, 112), (2048, 130))
+def wide_layers(g, depth, width):
+    x = g.input(N, (150, 1, 37), depth)
+    return g.Add(x, g.linear(g.Gelu(g.linear(g.layer_norm(x), width)), depth))
+
+
+@case("crossed", (96, 192, 3, 2, 1), (128, 256, 1, 2, 1), (256, 256, 3, 1, 1), (512, 512, 1, 1, 2))
+def wide_convolution(g, inputs, outputs, kernel, stride, group):
+    x = g.Relu(g.conv(g.input(N, 5, (28, 3, 17), (27, 8, 30)), inputs, 1))
+    y = g.conv(x, outputs, kernel, group, strides=[stride] * 2)
+    return g.conv(g.Relu(y), 7, 1)
+
+
 if __name__ == "__main__":
     for name, build, arguments in SUITES[sys.argv[1]]:
         if sys.argv[3:] and name not in sys.argv[3:]:
