@@ -1,6 +1,7 @@
 """Simulates a model's matrix-product loops on Arm cores with llvm-mca.
 
 Prints, for each core, how near the loops come to its multiply-add peak. Nothing is run.
+Further options, such as --precision, go to nnc.
 """
 
 import argparse
@@ -14,14 +15,14 @@ CORES = [("cortex-a76", "neoverse-n1", 2), ("neoverse-v2", "neoverse-v2", 4)]
 ITERATIONS = 200
 GOAL = 0.85
 # Each takes one slot of a multiply-add pipeline.
-MULTIPLY = "(?:fmla|sdot|usdot|sudot|bfdot)"
+MULTIPLY = r"\t(fmla|\w+dot|\w+mmla)\t"
 INNER_LOOP = re.compile(
     r"^(\.LBB\w+):.*\n((?:(?!\.LBB).*\n)*?\t(?:b\.\w+|cbn?z|tbn?z)\t.*?\1\n)", re.MULTILINE
 )
 
 
 def count_multiplies(loop: str) -> int:
-    return len(re.findall(rf"\t{MULTIPLY}\t", loop))
+    return len(re.findall(MULTIPLY, loop))
 
 
 def find_main_loops(assembly: str) -> list[str]:
@@ -32,12 +33,22 @@ def find_main_loops(assembly: str) -> list[str]:
         products = [
             body
             for body in bodies
-            if re.search(r"\tfmla\t.*\]|dot\t", body)
+            if re.search(r"\tfmla\t.*\]|(dot|mmla)\t", body)
             and not re.search(r"\tst[rpu](?!.*Spill)", body)
         ]
         if products:
             loops.append(max(products, key=count_multiplies))
     return loops
+
+
+def keep_loads(loop: str) -> str:
+    return "".join(re.findall(r"\tld.*\n", loop))
+
+
+def has_one_row(loop: str) -> bool:
+    """Each weight is then used once, so no such loop can reach the multiply peak."""
+    rows = set(re.findall(r"v(\d+)\.\w+\[\d\]$", loop, re.MULTILINE))
+    return len(rows) == 1 and len(re.findall(rf"\b[vq]{rows.pop()}\b", keep_loads(loop))) == 1
 
 
 def count_cycles(loop: str, core: str) -> float:
@@ -46,29 +57,40 @@ def count_cycles(loop: str, core: str) -> float:
     return int(re.findall(r"Total Cycles:\s+(\d+)", report)[0]) / ITERATIONS
 
 
+def report(loops: list[str], limits: list[float], core: str, name: str, verbose: bool) -> None:
+    """`limits` are the fewest cycles that each loop could take."""
+    shares = [limit / count_cycles(loop, core) for loop, limit in zip(loops, limits, strict=True)]
+    spills = ["Spill" in loop or "Reload" in loop for loop in loops]
+    for loop, share, spilled in zip(loops, shares, spills, strict=True):
+        if verbose and (share < GOAL or spilled):
+            print(f"{share:.0%} of {name}:\n{loop}")
+    if loops:
+        kinds = sorted(set(re.findall(MULTIPLY, "".join(loops))))
+        print(
+            f"  {len(loops)} of {', '.join(kinds)}, {sum(spills)} with spills, "
+            f"{sum(share < GOAL for share in shares)} under {GOAL:.0%} of {name}; "
+            f"median {statistics.median(shares):.0%}, least {min(shares):.0%}"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("--precision", default="fp32")
     parser.add_argument(
         "--loops", action="store_true", help="print those under 85%% or with spills"
     )
-    args = parser.parse_args()
+    args, options = parser.parse_known_args()
     for cpu, core, peak in CORES:
-        command = ["nnc", "compile", args.model, "--precision", args.precision, "--emit", "asm"]
+        command = ["nnc", "compile", args.model, *options, "--emit", "asm"]
         command += ["--triple", "aarch64-linux-gnu", "--cpu", cpu]
         loops = find_main_loops(subprocess.check_output(command, text=True))
-        shares = [count_multiplies(loop) / count_cycles(loop, core) / peak for loop in loops]
-        spills = ["Spill" in loop or "Reload" in loop for loop in loops]
-        for loop, share, spilled in zip(loops, shares, spills, strict=True):
-            if args.loops and (share < GOAL or spilled):
-                print(f"{share:.0%} of the peak:\n{loop}")
-        kinds = sorted(set(re.findall(MULTIPLY, "".join(loops))))
-        print(
-            f"{cpu}: {len(loops)} loops of {', '.join(kinds)}, {sum(spills)} with spills, "
-            f"{sum(share < GOAL for share in shares)} under {GOAL:.0%} of the peak; "
-            f"median {statistics.median(shares):.0%}, least {min(shares):.0%}"
-        )
+        print(f"{cpu}, simulated: {len(loops)} loops")
+        tiles = [loop for loop in loops if not has_one_row(loop)]
+        limits = [count_multiplies(loop) / peak for loop in tiles]
+        report(tiles, limits, core, "the multiply peak", args.loops)
+        rows = list(filter(has_one_row, loops))
+        limits = [count_cycles(keep_loads(loop), core) for loop in rows]
+        report(rows, limits, core, "the speed of their loads alone", args.loops)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,8 @@ public:
   }
   void buildKernelPipeline(OpPassManager &pm) const override {
     nn::cpu::buildKernelPipeline(pm, target, options.pack, options.reference,
-                                 getNarrowing(options));
+                                 getNarrowing(options),
+                                 options.fp16 == Fp16Mode::Arithmetic);
   }
 
   llvm::Expected<KernelCode>

@@ -217,7 +217,7 @@ void CopyFactorsPass::visit(StageOp stage, const Target &target) {
   bool isUsable =
       depth && (!willNarrow || rows.buffer.getDefiningOp<AllocOp>()) &&
       llvm::none_of(fold.getConditions(), [&](const Expr &condition) {
-        return dot->getMatrixIntrinsic(target) || condition.uses(*depth);
+        return !dot->canSkipTaps(target, fold) || condition.uses(*depth);
       });
   int64_t products =
       estimate(nn::product(stage.getEnd()) * nn::product(fold.getExtents()));

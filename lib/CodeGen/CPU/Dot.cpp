@@ -32,9 +32,19 @@ static constexpr DotInstruction kInstructions[] = {
      /*latency=*/2},
     {Element::BF16, "avx512bf16", X86_WIDTHS("avx512bf16.dpbf16ps"),
      /*accumulates=*/true, /*latency=*/6},
-    {Element::U8, "i8mm", {"llvm.aarch64.neon.usdot"}},
+    {Element::U8,
+     "i8mm",
+     {"llvm.aarch64.neon.usdot"},
+     /*accumulates=*/true,
+     /*latency=*/4,
+     "llvm.aarch64.neon.usmmla"},
     {Element::S8, "dotprod", {"llvm.aarch64.neon.sdot"}},
-    {Element::BF16, "bf16", {"llvm.aarch64.neon.bfdot"}},
+    {Element::BF16,
+     "bf16",
+     {"llvm.aarch64.neon.bfdot"},
+     /*accumulates=*/true,
+     /*latency=*/4,
+     "llvm.aarch64.neon.bfmmla"},
 };
 
 const DotInstruction *DotInstruction::find(const Target &target, Element rows) {
@@ -53,6 +63,20 @@ const char *DotInstruction::getMatrixIntrinsic(const Target &target) const {
   if (rows == U8 && target.hasFeature("amx-int8"))
     return "llvm.x86.tdpbusd";
   return nullptr;
+}
+
+bool DotInstruction::takesLanes(const Target &target, FoldOp fold) const {
+  return target.triple.isAArch64() &&
+         estimate(fold.getExtents().back()) > getGroup();
+}
+
+bool DotInstruction::canSkipTaps(const Target &target, FoldOp fold) const {
+  // Multiplying by lane takes a register of steps, which a few channels fill
+  // only together with their taps.
+  bool isShort =
+      target.triple.isAArch64() &&
+      estimate(fold.getExtents().back()) < target.getLanes() * getGroup();
+  return !getMatrixIntrinsic(target) && !pairIntrinsic && !isShort;
 }
 
 /// The type of a factor, which is only widened on its way to the product.
@@ -106,6 +130,36 @@ bool cpu::canGroup(const MatrixProduct &product, Var vectorAxis,
          (canPack(panel) || isPaired(panel));
 }
 
+/// Bits as the elements that an intrinsic takes.
+static Value asFactor(ImplicitLocOpBuilder &b, Element element, Value bits) {
+  if (element != Element::BF16)
+    return bits;
+  return b.createOrFold<vector::BitCastOp>(getTypeLike(bits, b.getBF16Type()),
+                                           bits);
+}
+
+static Value call(ImplicitLocOpBuilder &b, Type type, StringRef intrinsic,
+                  ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr(intrinsic),
+                                       operands)
+      .getResult(0);
+}
+
+Value DotInstruction::keepType(ImplicitLocOpBuilder &b, Value groups) const {
+  // The pattern for `bfdot` wants a cast from `bf16`, which would otherwise
+  // become part of the load.
+  groups = asFactor(b, rows, groups);
+  return rows == BF16
+             ? call(b, groups.getType(), "llvm.arithmetic.fence", groups)
+             : groups;
+}
+
+Value DotInstruction::emitPairs(ImplicitLocOpBuilder &b, Value rowPair,
+                                Value columnPair, Value sum) const {
+  return call(b, sum.getType(), pairIntrinsic,
+              {sum, asFactor(b, rows, rowPair), asFactor(b, rows, columnPair)});
+}
+
 Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,
                            Value sum) const {
   int64_t lanes = cast<VectorType>(sum.getType()).getNumElements();
@@ -121,9 +175,6 @@ Value DotInstruction::emit(ImplicitLocOpBuilder &b, Value row, Value panel,
        rows == U8 ? std::array{row, panel} : std::array{panel, row})
     operands.push_back(b.createOrFold<vector::BitCastOp>(type, factor));
   Value result =
-      LLVM::CallIntrinsicOp::create(
-          b, sum.getType(),
-          b.getStringAttr(intrinsics[llvm::Log2_64(lanes / 4)]), operands)
-          .getResult(0);
+      call(b, sum.getType(), intrinsics[llvm::Log2_64(lanes / 4)], operands);
   return accumulates ? result : arith::AddIOp::create(b, sum, result);
 }

@@ -31,9 +31,20 @@ struct DotInstruction {
   /// If not, the products are added in a second instruction.
   bool accumulates = true;
   unsigned latency = 4;
+  /// What takes two rows and two columns, each of two groups, or null.
+  const char *pairIntrinsic = nullptr;
 
+  /// A register of groups, in the form from which LLVM multiplies by lane.
+  Value keepType(ImplicitLocOpBuilder &b, Value groups) const;
+  Value emitPairs(ImplicitLocOpBuilder &b, Value rowPair, Value columnPair,
+                  Value sum) const;
   /// What does the same for whole tiles on the target's matrix unit, or null.
   const char *getMatrixIntrinsic(const Target &target) const;
+  /// Whether each row of `fold` holds a register of groups, to multiply by
+  /// lane.
+  bool takesLanes(const Target &target, FoldOp fold) const;
+  /// Whether `fold` keeps its speed if it has conditions.
+  bool canSkipTaps(const Target &target, FoldOp fold) const;
 };
 
 /// Marks storage that holds a panel as `[..., steps / 2, columns, 2]`, padded

@@ -5,6 +5,7 @@
 #include "GroupEmitter.h"
 #include "MatrixUnit.h"
 #include "Memory.h"
+#include "PairEmitter.h"
 #include "Passes.h"
 #include "Prefetch.h"
 #include "RegisterTile.h"
@@ -49,8 +50,7 @@ private:
   void emitFold(FoldOp fold, MutableArrayRef<Point> points) override;
   Value emitGroup(const Point &point, unsigned count, Value sum) override {
     return groups->emit(*resolve(product->rows, point),
-                        *resolve(product->panel, point), point.lanes, count,
-                        sum);
+                        *resolve(product->panel, point), point, count, sum);
   }
   unsigned countPartialSums() const override {
     return groups ? groups->countPartialSums() : 1;
@@ -191,7 +191,16 @@ Value KernelEmitter::emitCombine(Combiner combiner, Value accumulator,
 }
 
 void KernelEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
-  if (!Schedule::get(cast<StageOp>(fold->getParentOp())).onMatrixUnit)
+  Schedule schedule = Schedule::get(cast<StageOp>(fold->getParentOp()));
+  if (schedule.pairsRows)
+    return PairEmitter(
+               emitter, *groups, *product,
+               [&](const Access &access, const Point &point) {
+                 return *resolve(access, point);
+               },
+               [&](Point &point) { beginBlock(*fold.getBody(), &point); })
+        .emit(points);
+  if (!schedule.onMatrixUnit)
     return TileEmitter::emitFold(fold, points);
   for (Point &point : points)
     point.values[fold] = unit->loadSums(point, fold.getType());

@@ -350,7 +350,8 @@ Value Memory::encode(Value value, Type scalar) {
   if (!isHalf(scalar))
     return value;
   value = convert(value, b.getF32Type());
-  if (scalar.isF16() && target.hasHalfConversions)
+  if (scalar.isF16() ? target.hasHalfConversions
+                     : target.triple.isAArch64() && target.hasFeature("bf16"))
     return arith::BitcastOp::create(b, getTypeLike(value, b.getI16Type()),
                                     convert(value, scalar));
   return convert(emitToHalfBits(b, value, scalar), b.getI16Type());

@@ -20,23 +20,27 @@ void cpu::buildGraphPipeline(OpPassManager &pm, const Target &target) {
     pm.addPass(createIntegerProductsPass({16, /*signedRows=*/true}));
 }
 
-void cpu::buildKernelPipeline(
-    OpPassManager &pm, const Target &target, unsigned pack, bool reference,
-    std::optional<NarrowStoragePassOptions> narrowing) {
+void cpu::buildKernelPipeline(OpPassManager &pm, const Target &target,
+                              unsigned pack, bool reference,
+                              std::optional<NarrowStoragePassOptions> narrowing,
+                              bool halfArithmetic) {
   std::string triple = target.triple.str();
   bool bfloat = narrowing && narrowing->bfloat;
+  bool sumsHalves = halfArithmetic && !reference && target.triple.isAArch64() &&
+                    target.hasFeature("fullfp16");
   if (narrowing) {
     // Rows stay in the cache, so rounding them would save nothing. Without dot
     // products, converting a broadcast element costs more than its traffic.
     narrowing->keepRows = true;
     narrowing->weightsOnly =
-        !bfloat || !DotInstruction::find(target, DotInstruction::BF16);
+        bfloat ? !DotInstruction::find(target, DotInstruction::BF16)
+               : !sumsHalves;
   }
   if (!reference) {
     pm.addPass(createShareWindowsPass());
     pm.addPass(createAssignLayoutPass({target.getLanes(), pack}));
     pm.addPass(createWidenStoragePass({triple, target.cpu}));
-    pm.addPass(createWinogradPass({triple, target.cpu, bfloat}));
+    pm.addPass(createWinogradPass({triple, target.cpu, bfloat, sumsHalves}));
     pm.addPass(createCopyFactorsPass({triple, target.cpu, bfloat}));
   }
   if (narrowing)
@@ -50,7 +54,7 @@ void cpu::buildKernelPipeline(
   pm.addPass(createCrossProductsPass({triple, target.cpu}));
   pm.addPass(createChainStagesPass({triple, target.cpu}));
   pm.addPass(createFormKernelsPass());
-  pm.addPass(createSchedulePass({triple, target.cpu}));
+  pm.addPass(createSchedulePass({triple, target.cpu, sumsHalves}));
   pm.addPass(createPackWeightsPass());
 }
 

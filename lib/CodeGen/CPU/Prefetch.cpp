@@ -40,8 +40,9 @@ SmallVector<Prefetch> cpu::planWeightPrefetch(StageOp stage) {
   Tensor type = matrices->panel.getType();
   int64_t width = type.getLayout().packWidth;
   if (schedule.group > 1) {
-    int64_t terms =
-        schedule.onMatrixUnit ? schedule.foldTile.back() : schedule.group;
+    int64_t terms = schedule.onMatrixUnit || schedule.pairsRows
+                        ? schedule.foldTile.back()
+                        : schedule.group;
     width = estimate(type.getShape().end()[-2]) * terms;
     steps.back() = steps.back().ceilDiv(terms);
     step.back() = step.back().floorDiv(terms);

@@ -4,6 +4,7 @@
 #include "MatrixUnit.h"
 #include "TileSearch.h"
 
+#include "nnc/Dialect/Scalars.h"
 #include "nnc/Transforms/VectorAxis.h"
 
 using namespace mlir;
@@ -56,6 +57,14 @@ static int64_t getMostRows(const Access &rows,
                   (kWays - 1) * kPageBytes / std::gcd(bytes, kPageBytes));
 }
 
+/// The cycles of one step, given its arithmetic and its loads of each factor.
+static double priceStep(double ops, double rowLoads, double panelLoads,
+                        double latency) {
+  // A panel comes from further away than the rows, and no load is quite free.
+  return std::max({ops / kPorts, (rowLoads + panelLoads) / kPorts, latency}) +
+         0.05 * rowLoads + 0.2 * panelLoads + 0.1;
+}
+
 void TileSearch::searchGroups(const MatrixProduct &product,
                               std::optional<unsigned> rowAxis, unsigned group,
                               const DotInstruction *dot) {
@@ -66,9 +75,17 @@ void TileSearch::searchGroups(const MatrixProduct &product,
   int64_t steps = countSteps(fold, group), sums = dot ? 1 : group;
   // Where a multiply-add can take one lane of a register, one load of a row
   // serves as many steps as it has lanes, and each row holds a register.
-  bool byLane = target.triple.isAArch64() && depth > 0 && sums == 1 &&
+  bool byLane =
+      dot ? dot->takesLanes(target, fold)
+          : target.triple.isAArch64() && depth > 0 && sums == 1 &&
                 estimate(fold.getExtents().back()) >= schedule.lanes * group &&
                 getStride(product.rows, Var::fold(depth - 1)) == 1;
+  // On Arm64, widening a vector of weights takes the multipliers' ports.
+  Type stored = product.panel.getType().getElementType();
+  int64_t widening = 0;
+  if (target.triple.isAArch64() && isHalf(stored) && !dot &&
+      !schedule.sumsHalves)
+    widening = stored.isF16() ? 2 : 1;
   auto price = [&](int64_t rows, int64_t columns) -> std::optional<double> {
     int64_t rest = columns % schedule.lanes;
     int64_t vectors = countVectors(
@@ -78,15 +95,9 @@ void TileSearch::searchGroups(const MatrixProduct &product,
         rows * vectors + held + (byLane ? rows + spare : spare) >
             target.vectorRegisters)
       return std::nullopt;
-    // A panel comes from further away than the rows, and no load is quite free.
-    double loads = rows + vectors;
-    // LLVM has no pattern for `bfdot` by lane, so each row takes a `dup`.
-    double ops =
-        rows * (vectors + (byLane && dot && dot->rows == DotInstruction::BF16));
-    double step = std::max({ops / kPorts, loads / kPorts, latency}) +
-                  0.05 * rows + 0.2 * vectors + 0.1;
     constexpr double kJoinCycles = 2;
-    return steps * step +
+    return steps *
+               priceStep((rows + widening) * vectors, rows, vectors, latency) +
            rows * countVectors(columns) * kJoinCycles * llvm::Log2_64(sums);
   };
   if (!search(rowAxis, price) || depth == 0)
@@ -95,7 +106,39 @@ void TileSearch::searchGroups(const MatrixProduct &product,
   schedule.foldTile.back() = byLane ? schedule.lanes * group : group;
 }
 
-void TileSearch::tileProduct(const MatrixProduct &product) {
+void TileSearch::searchPairs(const MatrixProduct &product, unsigned rowAxis,
+                             unsigned group) {
+  int64_t maxRows = getMostRows(product.rows, rowAxis),
+          steps = countSteps(fold, group);
+  auto price = [&](int64_t rows, int64_t columns) -> std::optional<double> {
+    // Each row holds a register, and each vector is two of the panel's.
+    constexpr int64_t kSpare = 2;
+    int64_t pairs = llvm::divideCeil(rows, 2),
+            halves = 2 * countVectors(columns);
+    if (rows > maxRows ||
+        pairs * (halves + 2) + kSpare > target.vectorRegisters)
+      return std::nullopt;
+    // One shuffle brings the rows of a pair together, and more part the sums.
+    return steps * priceStep(pairs * (halves + 1), pairs, halves, kLatency) +
+           pairs * halves / kPorts;
+  };
+  if (!search(rowAxis, price))
+    return;
+  schedule.group = group;
+  schedule.pairsRows = true;
+  // The loop is bound by dispatch, so even its counters matter.
+  schedule.foldTile.back() = 4 * group;
+}
+
+void TileSearch::tileProduct(const MatrixProduct &product, bool sumsHalves) {
+  // A register has twice the lanes for such sums.
+  if (sumsHalves && fold.getType().isF32() && !fold.getExtents().empty() &&
+      product.rows.getType().getElementType().isF16() &&
+      product.panel.getType().getElementType().isF16() &&
+      box[axis.index] > schedule.lanes) {
+    schedule.sumsHalves = true;
+    schedule.lanes *= 2;
+  }
   std::optional<unsigned> rowAxis =
       findRowAxis([&](unsigned other) { return product.isRowAxis(other); });
   bool isGroupable = canGroup(product, axis, target);
@@ -112,6 +155,8 @@ void TileSearch::tileProduct(const MatrixProduct &product) {
     searchGroups(product, rowAxis, dot || spreads ? 2 : 1, dot);
   } else {
     searchGroups(product, rowAxis, dot ? dot->getGroup() : 1, dot);
+    if (dot && dot->pairIntrinsic && rowAxis && fold.getConditions().empty())
+      searchPairs(product, *rowAxis, 2 * dot->getGroup());
     // Columns that leave lanes idle fill them with the sums of further steps.
     if (spreads && box[axis.index] % schedule.lanes)
       for (unsigned group = 2; group <= schedule.lanes / 4; group *= 2)

@@ -250,7 +250,7 @@ void TileSearch::tileMap() {
 }
 
 Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
-                                 const Target &target) {
+                                 const Target &target, bool sumsHalves) {
   Schedule schedule = Schedule::get(stage);
   if (!vectorAxis)
     return schedule;
@@ -266,7 +266,7 @@ Schedule cpu::chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
     if (fold.getCrossed())
       search.tileCrossedProduct(*product);
     else
-      search.tileProduct(*product);
+      search.tileProduct(*product, sumsHalves);
   } else {
     search.tileWindow();
   }

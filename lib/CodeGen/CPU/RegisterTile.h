@@ -39,7 +39,7 @@ SmallVector<int64_t> estimateBox(StageOp stage);
 double estimateCyclesPerPoint(StageOp stage, const Target &target);
 
 Schedule chooseRegisterTile(StageOp stage, std::optional<Var> vectorAxis,
-                            const Target &target);
+                            const Target &target, bool sumsHalves);
 
 } // namespace mlir::nn::cpu
 

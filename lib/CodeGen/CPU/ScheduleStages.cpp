@@ -60,11 +60,12 @@ static Var orderLoops(StageOp stage, Var vectorAxis, const Target &target) {
   return renamed;
 }
 
-static Schedule scheduleStage(StageOp stage, const Target &target) {
+static Schedule scheduleStage(StageOp stage, const Target &target,
+                              bool sumsHalves) {
   std::optional<Var> vectorAxis = getVectorAxis(stage, target);
   if (vectorAxis)
     vectorAxis = orderLoops(stage, *vectorAxis, target);
-  Schedule schedule = chooseRegisterTile(stage, vectorAxis, target);
+  Schedule schedule = chooseRegisterTile(stage, vectorAxis, target, sumsHalves);
   schedule.attachTo(stage);
   return schedule;
 }
@@ -81,7 +82,7 @@ static StageOp getLoneStage(Operation *op) {
 /// Gives a lone crossed product its grid, and lets each task prepare its own
 /// rows. That is quicker than to wait for other threads' and then fetch them.
 static void joinRowStages(StageOp product, const Target &target) {
-  Schedule schedule = scheduleStage(product, target);
+  Schedule schedule = scheduleStage(product, target, /*sumsHalves=*/false);
   Tasks tasks = chooseTasks(product, schedule, target);
   Chain chain(product, tasks.grid, tasks.box);
   SmallVector<Operation *> kernels = {product->getParentOp()};
@@ -99,9 +100,11 @@ static void joinRowStages(StageOp product, const Target &target) {
     kernel->erase();
 }
 
-static void scheduleKernel(KernelOp kernel, const Target &target) {
+static void scheduleKernel(KernelOp kernel, const Target &target,
+                           bool sumsHalves) {
   if (StageOp stage = getLoneStage(kernel)) {
-    Tasks tasks = chooseTasks(stage, scheduleStage(stage, target), target);
+    Tasks tasks =
+        chooseTasks(stage, scheduleStage(stage, target, sumsHalves), target);
     kernel.setGrid(tasks.grid);
     stage.setBegin(tasks.box.begin);
     stage.setEnd(tasks.box.end);
@@ -109,7 +112,7 @@ static void scheduleKernel(KernelOp kernel, const Target &target) {
   }
   for (StageOp stage : kernel.getOps<StageOp>())
     if (!Schedule::get(stage).vectorAxis)
-      scheduleStage(stage, target);
+      scheduleStage(stage, target, sumsHalves);
 }
 
 namespace {
@@ -123,7 +126,8 @@ struct SchedulePass : OnTarget<SchedulePass, cpu::impl::SchedulePassBase> {
     });
     for (StageOp stage : crossed)
       joinRowStages(stage, target);
-    getOperation().walk([&](KernelOp op) { scheduleKernel(op, target); });
+    getOperation().walk(
+        [&](KernelOp op) { scheduleKernel(op, target, sumsHalves); });
   }
 };
 } // namespace

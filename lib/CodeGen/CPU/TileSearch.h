@@ -25,7 +25,8 @@ public:
       : stage(stage), fold(getAnchor(stage)), schedule(schedule),
         target(target), box(estimateBox(stage)), axis(*schedule.vectorAxis) {}
 
-  void tileProduct(const MatrixProduct &product);
+  /// With `sumsHalves`, factors of `f16` may be multiplied as such.
+  void tileProduct(const MatrixProduct &product, bool sumsHalves);
   void tileCrossedProduct(const MatrixProduct &product);
   void tileWindow();
   void tileAcrossFold();
@@ -43,6 +44,9 @@ private:
   void searchGroups(const MatrixProduct &product,
                     std::optional<unsigned> rowAxis, unsigned group,
                     const DotInstruction *dot);
+  /// Searches the tiles whose instructions take two rows and two columns.
+  void searchPairs(const MatrixProduct &product, unsigned rowAxis,
+                   unsigned group);
   LogicalResult tileOnMatrixUnit(const MatrixProduct &product, unsigned rowAxis,
                                  unsigned group);
   int64_t countVectors(int64_t columns) const {

@@ -162,7 +162,7 @@ class Convolution {
 public:
   static std::optional<Convolution> match(StageOp stage);
   /// The best m, or 0 to leave the convolution as it is.
-  int64_t chooseOutputs(const Target &target, bool isBrain);
+  int64_t chooseOutputs(const Target &target, bool isBrain, bool sumsHalves);
   void rewrite(const Transform &transform, unsigned lanes);
 
 private:
@@ -235,7 +235,8 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
   return conv;
 }
 
-int64_t Convolution::chooseOutputs(const Target &target, bool isBrain) {
+int64_t Convolution::chooseOutputs(const Target &target, bool isBrain,
+                                   bool sumsHalves) {
   // Weights come from memory, and mostly behind the arithmetic.
   constexpr double kExposed = 0.3;
   /// To load, transform and store one vector.
@@ -254,7 +255,7 @@ int64_t Convolution::chooseOutputs(const Target &target, bool isBrain) {
                           : nullptr;
   if (dot && (wasBrain || dot->getMatrixIntrinsic(target)))
     return 0;
-  double rate = dot ? 4 : 2;
+  double rate = dot && dot->pairIntrinsic ? 8 : dot || sumsHalves ? 4 : 2;
   // `f16` chooses as `f32` does, so that it halves the weights.
   double bytes = isBrain ? target.vectorBytes / 2 : target.vectorBytes;
   auto price = [&](double products, double taps) {
@@ -273,8 +274,9 @@ int64_t Convolution::chooseOutputs(const Target &target, bool isBrain) {
   double skipped = fold.getConditions().empty() ? 0 : 2;
   double lowest = price((3 * height - skipped) * (3 * width - skipped), 9);
   int64_t best = 0;
-  // F(4, 3) magnifies its factors' rounding more than eight bits can bear.
-  for (int64_t outputs = 2; outputs <= (isBrain ? 2 : 4); outputs *= 2) {
+  // F(4, 3) magnifies its factors' rounding more than short floats can bear.
+  for (int64_t outputs = 2; outputs <= (isBrain || sumsHalves ? 2 : 4);
+       outputs *= 2) {
     double points = (outputs + 2) * (outputs + 2);
     double products =
         points * std::ceil(height / outputs) * std::ceil(width / outputs);
@@ -461,7 +463,7 @@ struct WinogradPass : OnTarget<WinogradPass, cpu::impl::WinogradPassBase> {
           getStride(Contraction::match(fold)->lhs, Var::fold(2)) == 1)
         sortImageAxes(stage);
       if (std::optional<Convolution> conv = Convolution::match(stage))
-        if (int64_t outputs = conv->chooseOutputs(target, bfloat))
+        if (int64_t outputs = conv->chooseOutputs(target, bfloat, sumsHalves))
           conv->rewrite(Transform(outputs), target.getLanes());
     });
   }

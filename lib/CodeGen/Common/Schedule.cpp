@@ -23,6 +23,8 @@ Schedule Schedule::get(StageOp stage) {
     if (auto group = fields.getAs<IntegerAttr>("group"))
       schedule.group = group.getInt();
     schedule.onMatrixUnit = fields.contains("matrix_unit");
+    schedule.pairsRows = fields.contains("pairs_rows");
+    schedule.sumsHalves = fields.contains("sums_halves");
   }
   schedule.tile.resize(stage.getRank(), 1);
   schedule.foldTile.resize(getExtents(stage, Var::Fold).size(), 1);
@@ -39,6 +41,10 @@ void Schedule::attachTo(StageOp stage) const {
     fields.append("group", builder.getI64IntegerAttr(group));
   if (onMatrixUnit)
     fields.append("matrix_unit", builder.getUnitAttr());
+  if (pairsRows)
+    fields.append("pairs_rows", builder.getUnitAttr());
+  if (sumsHalves)
+    fields.append("sums_halves", builder.getUnitAttr());
   if (vectorAxis) {
     fields.append("vector", builder.getAttr<ExprAttr>(*vectorAxis));
     fields.append("lanes", builder.getI64IntegerAttr(lanes));

@@ -206,10 +206,21 @@ static SmallVector<int64_t> getBlockSizes(FoldOp fold, unsigned axis,
   return sizes;
 }
 
-/// `emitSpans`, with each block's sums starting from zero.
+/// The length of the blocks along `axis` to sum in `f16`, unless they begin at
+/// a later axis. Longer ones lose digits, and shorter ones lose time to joins.
+static SmallVector<int64_t> getHalfBlockSize(FoldOp fold, unsigned axis) {
+  constexpr int64_t kTerms = 128;
+  ArrayRef<Expr> extents = fold.getExtents().drop_front(axis);
+  if (extents.size() == 1 ||
+      product(extents).getConstant().value_or(INT64_MAX) <= kTerms)
+    return {kTerms};
+  return {};
+}
+
+/// `emitSpans`, with each block's sums starting from zero, in `element`.
 static Values
 emitInBlocks(Emitter &emitter, const Tiling &tiling, ArrayRef<int64_t> sizes,
-             ValueRange sums,
+             Type element, ValueRange sums,
              function_ref<Values(const Span &, ValueRange)> body) {
   if (sizes.empty())
     return emitSpans(emitter, tiling, sums, body);
@@ -218,11 +229,15 @@ emitInBlocks(Emitter &emitter, const Tiling &tiling, ArrayRef<int64_t> sizes,
     block.begin += index * sizes[0];
     block.end = Expr::min(tiling.end, block.begin + sizes[0]);
     Values partial;
-    for (Type type : outer.getTypes())
-      partial.push_back(emitter.emitConstant(emitter.b.getZeroAttr(type)));
-    partial = emitInBlocks(emitter, block, sizes.drop_front(), partial, body);
+    ImplicitLocOpBuilder &b = emitter.b;
+    for (Value sum : outer)
+      partial.push_back(
+          emitter.emitConstant(b.getZeroAttr(getTypeLike(sum, element))));
+    partial = emitInBlocks(emitter, block, sizes.drop_front(), element, partial,
+                           body);
     for (auto [value, sum] : llvm::zip_equal(partial, outer))
-      value = arith::AddFOp::create(emitter.b, sum, value);
+      value = arith::AddFOp::create(
+          b, sum, createConversion(b, b.getLoc(), value, sum.getType()));
     return partial;
   };
   return emitter.emitLoop(0, (tiling.end - tiling.begin).ceilDiv(sizes[0]),
@@ -302,9 +317,16 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
     });
   };
   using Body = function_ref<Values(const Span &, ValueRange)>;
-  return emitInBlocks(
-      emitter, tiling, getBlockSizes(state.fold, state.depth, tiling.tile),
-      values, state.isVectorAxis() ? Body(emitAcross) : Body(emitSerial));
+  Type element = getElementTypeOrSelf(values.front());
+  SmallVector<int64_t> sizes =
+      getBlockSizes(state.fold, state.depth, tiling.tile);
+  if (schedule.sumsHalves && !element.isF16()) {
+    sizes = getHalfBlockSize(state.fold, state.depth);
+    element = b.getF16Type();
+  }
+  return emitInBlocks(emitter, tiling, sizes, element, values,
+                      state.isVectorAxis() ? Body(emitAcross)
+                                           : Body(emitSerial));
 }
 
 Value TileEmitter::emitCrossedTerms(FoldOp fold, Point point, Value sum) {
@@ -355,7 +377,11 @@ Values TileEmitter::emitFoldStep(const Accumulation &state, ValueRange values) {
       if (!fuses || &op != product)
         emitOp(&op, point);
     auto get = [&](Value value) {
-      return emitter.emitSplat(point.values.at(value), point.lanes.width);
+      value = point.values.at(value);
+      if (state.schedule->sumsHalves)
+        value = createConversion(b, b.getLoc(), value,
+                                 getTypeLike(value, b.getF16Type()));
+      return emitter.emitSplat(value, point.lanes.width);
     };
     if (fuses) {
       Value lhs = get(product.getLhs()), rhs = get(product.getRhs());

@@ -15,6 +15,10 @@ defvar CPU_NarrowingOptions = !listconcat(CPU_TargetOptions, [
          "Whether `f32` factors will be narrowed to `bf16`">
 ]);
 
+defvar CPU_HalfOption =
+  Option<"sumsHalves", "fp16-arithmetic", "bool", "false",
+         "Whether products of `f16` factors keep short sums in `f16`">;
+
 class CPU_Pass<string name, string op = "::mlir::func::FuncOp">
     : Pass<name, op> {
   let options = CPU_TargetOptions;
@@ -43,7 +47,7 @@ def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
     Each dense convolution of stride 1 with a constant filter becomes F(4, 3) or
     F(2, 3), or stays, whichever the target's arithmetic and memory favour.
   }];
-  let options = CPU_NarrowingOptions;
+  let options = !listconcat(CPU_NarrowingOptions, [CPU_HalfOption]);
 }
 
 def CopyFactorsPass : CPU_Pass<"nn-cpu-copy-factors"> {
@@ -89,6 +93,7 @@ def SchedulePass : CPU_Pass<"nn-cpu-schedule"> {
     ports. A kernel of one stage is cut into tasks that fit the cache and are
     numerous enough for any count of threads, on which no result depends.
   }];
+  let options = !listconcat(CPU_TargetOptions, [CPU_HalfOption]);
 }
 
 def EmitPass : CPU_Pass<"nn-cpu-emit", "::mlir::ModuleOp"> {

@@ -24,9 +24,11 @@ void buildGraphPipeline(OpPassManager &pm, const Target &target);
 /// Adds the passes, on the model's function, that follow fusion and precede
 /// `nn-plan-memory`. `pack` forces a channel packing unless it is 0;
 /// `reference` leaves every stage as it is, scalar and unfused.
+/// `halfArithmetic` lets products sum in `f16` where the target can.
 void buildKernelPipeline(OpPassManager &pm, const Target &target, unsigned pack,
                          bool reference,
-                         std::optional<NarrowStoragePassOptions> narrowing);
+                         std::optional<NarrowStoragePassOptions> narrowing,
+                         bool halfArithmetic);
 
 /// Adds the dialects and translations that `emitKernel` needs. Load them all
 /// before calling it from several threads.

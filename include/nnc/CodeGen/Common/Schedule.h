@@ -29,6 +29,10 @@ struct Schedule {
   unsigned group = 1;
   /// Whether the fold runs on a matrix unit, which takes a whole tile at once.
   bool onMatrixUnit = false;
+  /// Whether one instruction takes two rows and two columns of a product.
+  bool pairsRows = false;
+  /// Whether a product sums blocks of its terms in `f16`.
+  bool sumsHalves = false;
 };
 
 } // namespace mlir::nn
