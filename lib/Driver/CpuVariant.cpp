@@ -16,24 +16,6 @@ using namespace nnc;
 /// on the cores, so neither does the object.
 constexpr size_t kFewestKernelsPerModule = 4, kMostModules = 48;
 
-/// The features of `target` that the runtime must find on a machine.
-static SmallVector<StringRef>
-getRequiredFeatures(const nn::cpu::Target &target) {
-  const llvm::Triple &triple = target.triple;
-  const std::pair<StringRef, bool> detectable[] = {
-#define X86_FEATURE(name, ...) {name, triple.isX86()},
-#define AARCH64_FEATURE(name, ...) {name, triple.isAArch64()},
-#define ARM_FEATURE(name, ...) {name, triple.isARM() || triple.isThumb()},
-#define RISCV_FEATURE(name, ...) {name, triple.isRISCV()},
-#include "../../runtime/lib/CPU/Features.def"
-  };
-  SmallVector<StringRef> features;
-  for (auto [name, applies] : detectable)
-    if (applies && target.hasFeature(name))
-      features.push_back(name);
-  return features;
-}
-
 namespace {
 class CpuVariant final : public VariantCompiler {
 public:
@@ -101,6 +83,8 @@ std::unique_ptr<llvm::Module> CpuVariant::emitModule(
       continue;
     function.addFnAttr("target-cpu", machine.getTargetCPU());
     function.addFnAttr("target-features", machine.getTargetFeatureString());
+    if (target.processor != machine.getTargetCPU())
+      function.addFnAttr("tune-cpu", target.processor);
     function.setDoesNotThrow();
   }
   optimize(*module, machine);
@@ -111,7 +95,7 @@ llvm::Expected<KernelCode>
 CpuVariant::compileKernels(ArrayRef<nn::KernelOp> kernels, StringRef stem,
                            const ScratchFolder &scratch) const {
   KernelCode code = {nameKernels(stem, kernels.size())};
-  code.features = llvm::join(getRequiredFeatures(target), ",");
+  code.features = llvm::join(target.getCheckedFeatures(), ",");
   if (kernels.empty())
     return code;
   size_t perModule = std::max<size_t>(
@@ -184,7 +168,7 @@ nnc::getCpuVariants(const CompileOptions &options) {
     targets.push_back(std::move(*target));
   }
   llvm::stable_sort(targets, [](const auto &lhs, const auto &rhs) {
-    return getRequiredFeatures(lhs).size() > getRequiredFeatures(rhs).size();
+    return lhs.getCheckedFeatures().size() > rhs.getCheckedFeatures().size();
   });
   VariantCompilers variants;
   for (nn::cpu::Target &target : targets)

@@ -128,9 +128,32 @@ bool Target::hasFeature(StringRef name) const {
   return llvm::is_contained(features, name);
 }
 
+SmallVector<StringRef> Target::getCheckedFeatures() const {
+  const std::pair<StringRef, bool> detectable[] = {
+#define X86_FEATURE(name, ...) {name, triple.isX86()},
+#define AARCH64_FEATURE(name, ...) {name, triple.isAArch64()},
+#define ARM_FEATURE(name, ...) {name, triple.isARM() || triple.isThumb()},
+#define RISCV_FEATURE(name, ...) {name, triple.isRISCV()},
+#include "../../../runtime/lib/CPU/Features.def"
+  };
+  SmallVector<StringRef> checked;
+  for (auto [name, applies] : detectable)
+    if (applies && hasFeature(name))
+      checked.push_back(name);
+  return checked;
+}
+
 std::unique_ptr<llvm::TargetMachine> Target::createMachine() const {
+  StringRef base = processor;
+  std::string enabled = featureString;
+  // Other processors have many extensions that the runtime cannot detect, and
+  // that LLVM would use.
+  if (!triple.isX86()) {
+    std::tie(base, enabled) = getBaseline(triple);
+    for (StringRef feature : getCheckedFeatures())
+      enabled += (",+" + feature).str();
+  }
   return std::unique_ptr<llvm::TargetMachine>(
-      findBackEnd(triple)->createTargetMachine(triple, processor, featureString,
-                                               llvm::TargetOptions(),
-                                               llvm::Reloc::PIC_));
+      findBackEnd(triple)->createTargetMachine(
+          triple, base, enabled, llvm::TargetOptions(), llvm::Reloc::PIC_));
 }

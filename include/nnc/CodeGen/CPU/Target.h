@@ -25,6 +25,8 @@ struct Target {
   /// One machine serves one thread.
   std::unique_ptr<llvm::TargetMachine> createMachine() const;
   bool hasFeature(StringRef name) const;
+  /// The features that the runtime must find on a machine.
+  SmallVector<StringRef> getCheckedFeatures() const;
   /// Vectors of every type have as many lanes as one register has of `f32`.
   unsigned getLanes() const { return vectorBytes / sizeof(float); }
 
