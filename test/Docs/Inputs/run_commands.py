@@ -41,7 +41,7 @@ def write_files():
 
 write_files()
 skipped = 0
-for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "bench/README.md"]:
+for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "bench/README.md"]:
     for block in re.findall(r"^```(?:sh|console)\n(.*?)^```", page.read_text(), re.M | re.S):
         commands = re.sub(r"^\$ ", "", block, flags=re.M)
         if reasons := [why for pattern, why in ELSEWHERE.items() if re.search(pattern, commands)]:
