@@ -146,6 +146,16 @@ MODELS = {
         thirteen = Constant<value_ints = [13]>() rest = Sub(thirteen, single)
         parts = Concat<axis = 0>(single, rest) t, v = Split<axis = 1>(x, parts)
     }""",
+    "dequantise-in-branches": """(float[?, ?] y) {
+        two = Constant<value_int = 2>() large = Greater(k, two)
+        fine = Constant<value_float = 0.03>() coarse = Constant<value_float = 0.5>()
+        bytes = QuantizeLinear(x, fine)
+        u = If(large) <
+            then_branch = a () => (float[?, 13] r) { r = DequantizeLinear(bytes, fine) },
+            else_branch = b () => (float[?, 13] r) { r = DequantizeLinear(bytes, coarse) }>
+        w = Constant<value = int8[13, 1] {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}>()
+        v = DequantizeLinear(w, fine) y = MatMul(u, v)
+    }""",
     "optional": """(float[?, 13] p, bool full, bool empty) {
         some = Optional(x)
         none = Optional<type = float[13]>()
