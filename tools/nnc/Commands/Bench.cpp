@@ -73,10 +73,18 @@ Error tool::benchCommand(const Arguments &args) {
   if (mapped)
     if (Error error = copyIntoSession(*work))
       return error;
+  auto run = [&](const nnc_buffer *buffers) {
+    return nnc_session_run(work->session.get(),
+                           mapped ? nullptr : inputs.data(), inputs.size(),
+                           buffers, outputs.size());
+  };
+  const nnc_buffer *buffers = mapped ? nullptr : outputs.data();
   auto call = [&] {
-    return check(nnc_session_run(
-        work->session.get(), mapped ? nullptr : inputs.data(), inputs.size(),
-        mapped ? nullptr : outputs.data(), outputs.size()));
+    nnc_status status = run(buffers);
+    // Outputs whose sizes are random stay in the session from then on.
+    if (status == NNC_OUTPUT_TOO_SMALL)
+      status = run(buffers = nullptr);
+    return check(status);
   };
   if (Error error = timeCalls(call, seconds / 5).takeError())
     return error;
