@@ -2,6 +2,7 @@
 
 #include "KernelEmitter.h"
 
+#include "Activations.h"
 #include "GroupEmitter.h"
 #include "MatrixUnit.h"
 #include "Memory.h"
@@ -18,7 +19,6 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -65,6 +65,8 @@ private:
   Memory memory;
   std::optional<MatrixUnit> unit;
   Value faultCode;
+  /// The `bf16` buffers that only loads and stores see.
+  DenseSet<Value> innerBuffers;
   /// What the current stage is, if it is one.
   std::optional<MatrixProduct> product;
   std::optional<GroupEmitter> groups;
@@ -86,7 +88,7 @@ void KernelEmitter::emitStore(const MemoryAccess &access, Value value) {
   // The instruction flushes subnormals, as the products do. Outputs keep
   // theirs.
   bool rounds = scalar.isBF16() && target.hasFeature("avx512bf16") &&
-                access.lanes.width >= 8 && isOnlyLoadedAndStored(access.buffer);
+                access.lanes.width >= 8 && innerBuffers.contains(access.buffer);
   if (!rounds)
     return memory.store(access, memory.encode(value, scalar));
   auto rounded = LLVM::CallIntrinsicOp::create(
@@ -212,6 +214,8 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
   auto emitCopy = [&] {
     if (Value expanded = expandMath(b, op, operands))
       return expanded;
+    if (Value shortened = shortenActivation(b, op, operands))
+      return shortened;
     return Value(b.create(b.getLoc(), op->getName().getIdentifier(), operands,
                           type, op->getAttrs())
                      ->getResult(0));
@@ -234,26 +238,6 @@ Value KernelEmitter::emitOperation(Operation *op, ValueRange operands,
         if (isHalf(to))
           return memory.decode(bits, to);
         return b.createOrFold<arith::BitcastOp>(type, bits);
-      })
-      .Case([&](arith::AddFOp) -> Value {
-        // An exponential ends with an exact product, which this can take in.
-        for (unsigned side : {0, 1})
-          if (auto scaled = operands[side].getDefiningOp<arith::MulFOp>();
-              scaled && op->getOperand(side).getDefiningOp<math::ExpOp>())
-            return math::FmaOp::create(b, scaled.getLhs(), scaled.getRhs(),
-                                       operands[1 - side]);
-        return emitCopy();
-      })
-      .Case([&](arith::MulFOp) -> Value {
-        // One division does for a reciprocal that is used once.
-        for (unsigned side : {0, 1})
-          if (auto quotient = operands[side].getDefiningOp<arith::DivFOp>();
-              quotient && matchPattern(quotient.getLhs(), m_OneFloat()) &&
-              op->getOperand(side).hasOneUse() &&
-              quotient.getRhs().getDefiningOp<math::FmaOp>())
-            return arith::DivFOp::create(b, operands[1 - side],
-                                         quotient.getRhs());
-        return emitCopy();
       })
       .Case<arith::MaximumFOp, arith::MinimumFOp>([&](auto) {
         if (!target.triple.isX86())
@@ -314,6 +298,11 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
         b, type,
         LLVM::GEPOp::create(b, pointer, type, array, LLVM::GEPArg(index)));
   };
+  for (const Access &access : getAccesses(kernel))
+    if (access.isStore() && access.getType().getScalarType().isBF16() &&
+        !innerBuffers.contains(access.buffer) &&
+        isOnlyLoadedAndStored(access.buffer))
+      innerBuffers.insert(access.buffer);
   KernelInterface interface(kernel);
   for (auto [index, buffer] : llvm::enumerate(interface.buffers))
     memory.setBase(buffer.value,
