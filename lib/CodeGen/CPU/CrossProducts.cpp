@@ -129,12 +129,16 @@ bool Product::gainsByCrossing(const Target &target) {
   double vectors = llvm::divideCeil(width, lanes);
   // Beside the arithmetic, weights come slower than they could.
   constexpr double kContention = 1.3;
-  double memory = kContention * depth * vectors * lanes *
-                  factors.panel.getType().getElementBytes() /
-                  target.memoryBytesPerCycle;
-  auto price = [&](double steps) {
-    return std::max(rows * steps * vectors / 2, memory);
+  double bytes =
+      depth * vectors * lanes * factors.panel.getType().getElementBytes();
+  auto price = [&](double steps, double passes) {
+    return std::max(rows * steps * vectors / 2,
+                    kContention * passes * bytes / target.memoryBytesPerCycle);
   };
+  // Weights that leave the cache come again for each block of scaled rows.
+  double block = target.level2Bytes / 2.0 / (depth * sizeof(float));
+  double passes =
+      bytes > target.level2Bytes / 2.0 ? std::ceil(rows / block) : 1;
 
   // Cycles for each row, each result, the stages, and each vector of a row,
   // which in a batch lies far from the next row.
@@ -142,7 +146,8 @@ bool Product::gainsByCrossing(const Target &target) {
   double scaling = batch.empty() ? 5 : 9;
   double extra = kRow + vectors * kResult +
                  depth / run * llvm::divideCeil(run, lanes) * scaling;
-  double saved = price(depth) - price(kCrossedCost * kTerms * getRuns());
+  double saved =
+      price(depth, 1) - price(kCrossedCost * kTerms * getRuns(), passes);
   return matrices * (saved - rows * extra) > kStages;
 }
 

@@ -164,21 +164,20 @@ Tasks cpu::chooseTasks(StageOp stage, const Schedule &schedule,
                        estimate(nn::product(steps.take_back(crossed ? 2 : 1))) *
                        element;
   int64_t outputBytes = rowCount * box[columns] * element;
-  // Every panel passes over a block of rows, which must stay in the cache, as
-  // must the original of a scaled block.
+  // Every panel passes over a block of rows, which must stay in the cache.
   int64_t blocks = llvm::bit_ceil<uint64_t>(
-      llvm::divideCeil(inputBytes, target.level2Bytes / (crossed ? 3 : 2)));
+      llvm::divideCeil(inputBytes, target.level2Bytes / 2));
 
   // A thread that keeps its rows reads all the weights, which come faster than
   // another thread's rows do, provided that there is arithmetic to hide them.
-  constexpr int64_t kFewestRows = 24, kWeightsPerRowByte = 16;
+  constexpr int64_t kWeightsPerRowByte = 16;
+  int64_t fewestRows = crossed ? 48 : 24;
   bool weightsStay = weightBytes <= target.level2Bytes / 2;
-  double pace = crossed ? kCrossedCost : 1;
-  if (rowCount * pace >= 2 * kFewestRows &&
+  if (rowCount >= 2 * fewestRows &&
       weightBytes <= kWeightsPerRowByte * (inputBytes + outputBytes))
     blocks = std::max(
         blocks, std::min(tasks, weightsStay ? int64_t(llvm::bit_floor<uint64_t>(
-                                                  rowCount / kFewestRows))
+                                                  rowCount / fewestRows))
                                             : 2));
 
   // Each matrix of a batch that is not weights has rows of its own.
