@@ -4,6 +4,7 @@
 #include "MatrixUnit.h"
 #include "Passes.h"
 
+#include "nnc/CodeGen/Common/Schedule.h"
 #include "nnc/Dialect/Constants.h"
 #include "nnc/Dialect/Scalars.h"
 #include "nnc/Transforms/Axes.h"
@@ -164,6 +165,68 @@ static void pairPanel(const MatrixProduct &product, Var columns,
       ->setAttr(kPairedAttr, UnitAttr::get(stage.getContext()));
 }
 
+/// Whether padding cuts a window that is too long to unroll. The tiles near its
+/// border would test every tap.
+static bool hasWideBorder(FoldOp fold) {
+  return llvm::any_of(llvm::enumerate(fold.getExtents()), [&](auto axis) {
+    return estimate(axis.value()) > kLongestUnrolledWindow &&
+           llvm::any_of(fold.getConditions(), [&](const Expr &condition) {
+             return condition.uses(Var::fold(axis.index()));
+           });
+  });
+}
+
+static void copyForMultiplyAdd(const MatrixProduct &product,
+                               const Target &target) {
+  const Access &rows = product.rows;
+  if (rows.buffer.getDefiningOp<ConstantOp>())
+    return;
+  // Converting each broadcast element takes as long as the products with it.
+  Type element = rows.getType().getElementType();
+  if (isHalf(element) && estimateReuse(rows) >= target.getLanes())
+    copyRows(product, Float32Type::get(element.getContext()), 1);
+  else if (hasWideBorder(rows.getFold()))
+    copyRows(product, element, 1);
+}
+
+/// `willNarrow` if the factors have yet to become the instruction's type.
+static void copyForDot(MatrixProduct product, Var columns,
+                       const DotInstruction &dot, bool willNarrow,
+                       const Target &target) {
+  auto [rows, panel] = product;
+  StageOp stage = rows.getStage();
+  FoldOp fold = rows.getFold();
+  constexpr int64_t kFewestRows = 24, kFewestSteps = 16;
+  bool isConstant = panel.buffer.getDefiningOp<ConstantOp>();
+  if (!isConstant &&
+      (dot.rows != DotInstruction::BF16 || fold.getExtents().size() != 1 ||
+       !fold.getConditions().empty() || estimateReuse(panel) < kFewestRows ||
+       estimate(fold.getExtents()[0]) < kFewestSteps))
+    return;
+
+  // A copy takes about as long as this many multiply-adds save.
+  constexpr int64_t kProductsPerCopy = 64;
+  std::optional<Var> depth = getDepthAxis(rows);
+  bool isUsable =
+      depth && (!willNarrow || rows.buffer.getDefiningOp<AllocOp>()) &&
+      llvm::none_of(fold.getConditions(), [&](const Expr &condition) {
+        return !dot.canSkipTaps(target, fold) || condition.uses(*depth);
+      });
+  int64_t products =
+      estimate(nn::product(stage.getEnd()) * nn::product(fold.getExtents()));
+  if (!isUsable && !rows.buffer.getDefiningOp<ConstantOp>() &&
+      products / (dot.getMatrixIntrinsic(target) ? kProductsPerCopy / 2
+                                                 : kProductsPerCopy) >=
+          estimate(rows.getType().getNumElements()))
+    copyRows(product, rows.getType().getElementType(),
+             dot.getMatrixIntrinsic(target) ? dot.getGroup() : 1);
+  product = *MatrixProduct::match(stage, columns);
+  if (!isConstant && getStride(product.rows, Var::fold(0)) == 1 &&
+      product.rows.buffer.getDefiningOp<AllocOp>() &&
+      panel.getOffset().uses(Var::fold(0)))
+    pairPanel(product, columns, target);
+}
+
 namespace {
 struct CopyFactorsPass
     : OnTarget<CopyFactorsPass, cpu::impl::CopyFactorsPassBase> {
@@ -188,48 +251,14 @@ void CopyFactorsPass::visit(StageOp stage, const Target &target) {
   std::optional<MatrixProduct> product = MatrixProduct::match(stage, columns);
   if (!product || fold.getExtents().empty())
     return;
-  const auto &[rows, panel] = *product;
   const DotInstruction *dot =
       willNarrow ? willNarrow : DotInstruction::find(target, *product);
   if (llvm::any_of(getAccesses(fold), [](const Access &factor) {
         return !factor.lookups.empty() || !factor.conditions.empty();
       }))
     return;
-  // Converting each broadcast element takes as long as the products with it.
-  if (!dot && isHalf(rows.getType().getElementType()) &&
-      estimateReuse(rows) >= target.getLanes() &&
-      !rows.buffer.getDefiningOp<ConstantOp>())
-    copyRows(*product, Float32Type::get(&getContext()), 1);
-  if (!dot)
-    return;
-
-  constexpr int64_t kFewestRows = 24, kFewestSteps = 16;
-  bool isConstant = panel.buffer.getDefiningOp<ConstantOp>();
-  if (!isConstant &&
-      (dot->rows != DotInstruction::BF16 || fold.getExtents().size() != 1 ||
-       !fold.getConditions().empty() || estimateReuse(panel) < kFewestRows ||
-       estimate(fold.getExtents()[0]) < kFewestSteps))
-    return;
-
-  // A copy takes about as long as this many multiply-adds save.
-  constexpr int64_t kProductsPerCopy = 64;
-  std::optional<Var> depth = getDepthAxis(rows);
-  bool isUsable =
-      depth && (!willNarrow || rows.buffer.getDefiningOp<AllocOp>()) &&
-      llvm::none_of(fold.getConditions(), [&](const Expr &condition) {
-        return !dot->canSkipTaps(target, fold) || condition.uses(*depth);
-      });
-  int64_t products =
-      estimate(nn::product(stage.getEnd()) * nn::product(fold.getExtents()));
-  if (!isUsable && !rows.buffer.getDefiningOp<ConstantOp>() &&
-      products / (dot->getMatrixIntrinsic(target) ? kProductsPerCopy / 2
-                                                  : kProductsPerCopy) >=
-          estimate(rows.getType().getNumElements()))
-    copyRows(*product, rows.getType().getElementType(),
-             dot->getMatrixIntrinsic(target) ? dot->getGroup() : 1);
-  product = MatrixProduct::match(stage, columns);
-  if (!isConstant && getStride(product->rows, Var::fold(0)) == 1 &&
-      product->rows.buffer.getDefiningOp<AllocOp>() &&
-      panel.getOffset().uses(Var::fold(0)))
-    pairPanel(*product, *columns, target);
+  if (dot)
+    copyForDot(*product, *columns, *dot, willNarrow, target);
+  else
+    copyForMultiplyAdd(*product, target);
 }

@@ -172,28 +172,29 @@ void TileSearch::tileCrossedProduct(const MatrixProduct &product) {
 /// The short fold axis whose taps are one step along `pointAxis` apart, or some
 /// steps if `strided`.
 std::optional<Var> TileSearch::findTap(unsigned pointAxis, bool strided) {
-  constexpr int64_t kLongestUnrolled = 11;
   for (const Access &access : getAccesses(fold))
     for (auto [index, extent] : llvm::enumerate(fold.getExtents())) {
       std::optional<Expr> step = getStride(access, Var::point(pointAxis));
       std::optional<Expr> tap = getStride(access, Var::fold(index));
       if (step && tap && *step != 0 &&
-          extent.getConstant().value_or(INT64_MAX) <= kLongestUnrolled &&
+          extent.getConstant().value_or(INT64_MAX) <= kLongestUnrolledWindow &&
           (*step == *tap || (strided && *step == *tap * 2)))
         return Var::fold(index);
     }
   return std::nullopt;
 }
 
+/// Returns the number of taps.
+int64_t TileSearch::unroll(std::optional<Var> tap) {
+  if (!tap)
+    return 1;
+  return schedule.getTile(*tap) =
+             std::max<int64_t>(estimate(fold.getExtents()[tap->index]), 1);
+}
+
 void TileSearch::tileWindow() {
   // Neighbouring windows overlap. With the taps unrolled, each input is loaded
   // once and stays in a register until its last tap.
-  auto unroll = [&](std::optional<Var> tap) {
-    if (!tap)
-      return int64_t(1);
-    return schedule.getTile(*tap) =
-               std::max<int64_t>(estimate(fold.getExtents()[tap->index]), 1);
-  };
   std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
   int64_t taps = unroll(rowAxis ? findTap(*rowAxis, true) : std::nullopt);
 
@@ -224,6 +225,16 @@ void TileSearch::tileWindow() {
 void TileSearch::tileAcrossFold() {
   constexpr int64_t kAccumulators = kPorts * kLatency;
   std::optional<unsigned> rowAxis = findRowAxis([](unsigned) { return true; });
+  // A window has many short runs, whose sums are long chains.
+  if (std::optional<Var> tap = rowAxis ? findTap(*rowAxis, true) : std::nullopt;
+      tap && tap != axis) {
+    constexpr uint64_t kFewestLanes = 4;
+    unroll(tap);
+    schedule.lanes = std::clamp<uint64_t>(
+        llvm::bit_ceil<uint64_t>(estimate(fold.getExtents()[axis.index])),
+        kFewestLanes, schedule.lanes);
+    return set(rowAxis, std::min(box[*rowAxis], kAccumulators), 1);
+  }
   int64_t rows = rowAxis ? std::min<int64_t>(box[*rowAxis], 4) : 1;
   // Each further accumulator is one more vector to combine at the end.
   int64_t vectors =

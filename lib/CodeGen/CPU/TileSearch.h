@@ -35,6 +35,7 @@ public:
 private:
   std::optional<unsigned> findRowAxis(function_ref<bool(unsigned)> suits) const;
   std::optional<Var> findTap(unsigned pointAxis, bool strided);
+  int64_t unroll(std::optional<Var> tap);
   void set(std::optional<unsigned> rowAxis, int64_t rows, int64_t vectors);
   /// Takes the cheapest shape, of rows and columns, for which `price` has a
   /// value, if that beats those of earlier searches. Returns whether it does.

@@ -9,6 +9,8 @@
 // F(4, 3) needs a quarter of the multiplications but four times the weights, so
 // a small image with many channels does better with F(2, 3), or as it is.
 //
+// With a dilation of d, every d-th pixel belongs to the same undilated image.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Dot.h"
@@ -180,6 +182,7 @@ private:
   FoldOp fold;
   Access input, filter;
   unsigned outputAxis;
+  std::array<int64_t, 2> dilations = {1, 1};
 };
 } // namespace
 
@@ -223,13 +226,22 @@ std::optional<Convolution> Convolution::match(StageOp stage) {
     if ((axis == conv.outputAxis ? input : filter).uses(Var::point(axis)))
       return std::nullopt;
 
-  // Everything must depend on a position and its tap through their sum.
+  // Everything must depend on a position and its tap through one sum.
   for (unsigned tap : {0, 1}) {
     Var position = Var::point(conv.outputAxis + 1 + tap);
+    int64_t &dilation = conv.dilations[tap];
+    for (const Expr &index : conv.input.indices)
+      if (index.getCoefficient(position) == 1)
+        dilation = std::max<int64_t>(index.getCoefficient(Var::fold(tap))
+                                         .value_or(1)
+                                         .getConstant()
+                                         .value_or(1),
+                                     1);
     for (const Expr &expr :
          llvm::concat<const Expr>(conv.input.indices, fold.getConditions()))
       if (expr.substitute(Var::fold(tap), 0)
-              .substitute(position, Expr(position) + Var::fold(tap)) != expr)
+              .substitute(position,
+                          position + Expr(Var::fold(tap)) * dilation) != expr)
         return std::nullopt;
   }
   return conv;
@@ -271,15 +283,22 @@ int64_t Convolution::chooseOutputs(const Target &target, bool isBrain,
     return side.isConstant() ? estimate(side) : (estimate(side) + 1) / 2;
   };
   double height = getSide(getImage()[0]), width = getSide(getImage()[1]);
-  double skipped = fold.getConditions().empty() ? 0 : 2;
-  double lowest = price((3 * height - skipped) * (3 * width - skipped), 9);
+  auto countTaps = [&](double side, int64_t dilation) {
+    bool isPadded = !fold.getConditions().empty();
+    return 3 * side - (isPadded ? 2 * std::min<double>(dilation, side) : 0);
+  };
+  double lowest = price(
+      countTaps(height, dilations[0]) * countTaps(width, dilations[1]), 9);
   int64_t best = 0;
   // F(4, 3) magnifies its factors' rounding more than short floats can bear.
   for (int64_t outputs = 2; outputs <= (isBrain || sumsHalves ? 2 : 4);
        outputs *= 2) {
     double points = (outputs + 2) * (outputs + 2);
-    double products =
-        points * std::ceil(height / outputs) * std::ceil(width / outputs);
+    auto countTiles = [&](double side, int64_t dilation) {
+      return std::ceil(side / (outputs * dilation)) * dilation;
+    };
+    double products = points * countTiles(height, dilations[0]) *
+                      countTiles(width, dilations[1]);
     double cost = price(products, points) + batch * products *
                                                 kTransformCycles *
                                                 (inputVectors + outputVectors);
@@ -366,8 +385,16 @@ void Convolution::rewrite(const Transform &transform, unsigned lanes) {
   ImplicitLocOpBuilder b(stage.getLoc(), stage);
   int64_t size = transform.getPoints(), step = transform.outputs;
   Exprs tiles(stage.getEnd().take_front(outputAxis));
-  for (const Expr &extent : getImage())
-    tiles.push_back(extent.ceilDiv(step));
+  // Along each side, the first pixel of a tile.
+  Exprs corner;
+  for (auto [extent, dilation] : llvm::zip_equal(getImage(), dilations)) {
+    corner.push_back(Expr(Var::point(tiles.size())) * step * dilation);
+    tiles.push_back(extent.ceilDiv(step * dilation));
+    if (dilation == 1)
+      continue;
+    corner.back() += Var::point(tiles.size());
+    tiles.push_back(dilation);
+  }
   Exprs tile = Expr::vars(Var::Point, tiles.size());
   Expr channel = Var::point(tiles.size());
 
@@ -386,9 +413,9 @@ void Convolution::rewrite(const Transform &transform, unsigned lanes) {
     return Exprs{linearize(tile, tiles), point * getPitch(channels) + at};
   };
   auto getPixel = [&](int64_t y, int64_t x) {
-    Exprs point(ArrayRef(tile).drop_back(2));
+    Exprs point(ArrayRef(tile).take_front(outputAxis));
     point.append(
-        {channel, tile[outputAxis] * step + y, tile.back() * step + x});
+        {channel, corner[0] + y * dilations[0], corner[1] + x * dilations[1]});
     return point;
   };
   auto buildStage = [&](ArrayRef<Expr> inner, function_ref<void()> body) {
@@ -411,9 +438,9 @@ void Convolution::rewrite(const Transform &transform, unsigned lanes) {
             .substitute(Var::Fold, {0, 0, channel});
       };
       Exprs conditions(llvm::map_range(fold.getConditions(), translate));
-      for (auto [extent, at] :
-           llvm::zip(getImage(), ArrayRef(pixel).take_back(2)))
-        conditions.push_back(extent + 1 - at);
+      for (auto [extent, dilation, at] :
+           llvm::zip(getImage(), dilations, ArrayRef(pixel).take_back(2)))
+        conditions.push_back(extent - 1 + 2 * dilation - at);
       return LoadOp::create(b, input.buffer,
                             Exprs(llvm::map_range(input.indices, translate)),
                             conditions);

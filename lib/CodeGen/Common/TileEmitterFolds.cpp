@@ -254,7 +254,6 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
                 state.isVectorAxis() ? schedule.lanes : 1};
 
   // Unrolled, a short window's border conditions become constants.
-  constexpr int64_t kLongestUnrolled = 11;
   auto dividesTile = [&](const Expr &condition) {
     if (getDepth(condition) != state.depth + 1)
       return false;
@@ -269,7 +268,7 @@ Values TileEmitter::emitFoldAxis(const Accumulation &state, ValueRange values) {
            (failed(emitter.resolve(ends)) || !ends.empty());
   };
   if (int64_t extent = tiling.end.getConstant().value_or(0);
-      extent > 0 && extent <= kLongestUnrolled && !state.isVectorAxis() &&
+      extent > 0 && extent <= kLongestUnrolledWindow && !state.isVectorAxis() &&
       llvm::any_of(state.fold.getConditions(), dividesTile))
     tiling.tile = extent;
 

@@ -46,6 +46,19 @@ def grouped(g, inputs, outputs, group):
     return g.batch_norm(g.conv(x, outputs, 3, group, dilations=[1, 2], pads=[0, 3, 2, 1]))
 
 
+@case("convolutions", (2, 2, 2), (3, 1, 0), (2, 5, 1))
+def dilated(g, down, across, pad):
+    x = g.conv(g.input(N, 3, (31, 7, 23), (40, 11, 33)), 32, 1)
+    return g.Relu(g.conv(x, 48, 3, dilations=[down, across], pads=[pad] * 4))
+
+
+@case("convolutions", (8, 8, 39), (8, 1, 5), (3, 1, 3), (33, 1, 3))
+def few_outputs(g, inputs, outputs, width):
+    x = g.conv(g.input(N, 3, H, (45, 8, 33)), inputs, 1)
+    y = g.conv(x, outputs, [3, width])
+    return g.Div(g.Mul(y, g.Clip(g.Add(y, 3.0), 0.0, 6.0)), 6.0)
+
+
 @case("convolutions", 1, 3)
 def other_ranks(g, rank):
     x = g.input(N, 13, *([L] if rank == 1 else [5, H, 6]))

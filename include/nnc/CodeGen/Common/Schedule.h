@@ -7,6 +7,9 @@
 
 namespace mlir::nn {
 
+/// The most taps along one axis that are emitted one by one.
+constexpr int64_t kLongestUnrolledWindow = 11;
+
 /// Kept on a stage as `nn.schedule`. Loops nest in the order of the axes. A
 /// stage without a schedule runs one scalar point at a time.
 struct Schedule {
