@@ -109,13 +109,18 @@ std::optional<Product> Product::match(StageOp stage, const Target &target) {
   std::optional<Var> column = getVectorAxis(stage, target);
   std::optional<MatrixProduct> factors = MatrixProduct::match(stage, column);
   if (!factors || !canPack(factors->panel) ||
-      factors->panel.getType().getElementType().isBF16() ||
+      !isa<Float32Type, Float16Type>(
+          factors->panel.getType().getElementType()) ||
       !factors->rows.lookups.empty() || !getConstants(fold.getExtents()) ||
       llvm::any_of(
           llvm::concat<const Expr>(factors->rows.conditions,
                                    fold.getConditions()),
           [&](const Expr &condition) { return condition.uses(*column); }))
     return std::nullopt;
+  // Weights that some steps share would have to be repeated.
+  for (unsigned axis = 0; axis < fold.getExtents().size(); ++axis)
+    if (!factors->panel.getOffset().uses(Var::fold(axis)))
+      return std::nullopt;
   return Product(stage, *factors, *column);
 }
 
@@ -142,8 +147,8 @@ bool Product::gainsByCrossing(const Target &target) {
 
   // Cycles for each row, each result, the stages, and each vector of a row,
   // which in a batch lies far from the next row.
-  constexpr double kRow = 16, kResult = 1.2, kStages = 3000;
-  double scaling = batch.empty() ? 5 : 9;
+  constexpr double kRow = 11, kResult = 1.2, kStages = 3000;
+  double scaling = batch.empty() ? 3 : 9;
   double extra = kRow + vectors * kResult +
                  depth / run * llvm::divideCeil(run, lanes) * scaling;
   double saved =

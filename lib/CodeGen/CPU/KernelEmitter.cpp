@@ -338,6 +338,8 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
       emitter.assume(Var::task(axis), 0, grid[axis]);
     }
     auto stages = llvm::to_vector(kernel.getOps<StageOp>());
+    if (stages.empty())
+      return Values();
     auto emitLeading = [&] {
       for (StageOp stage : ArrayRef(stages).drop_back())
         emitScheduled(stage);
