@@ -52,6 +52,15 @@ def dilated(g, down, across, pad):
     return g.Relu(g.conv(x, 48, 3, dilations=[down, across], pads=[pad] * 4))
 
 
+@case("convolutions", ("3", 1), ("3", 3), ("3x1", 1), ("1x3", 2), ("3x7", 2), ("5x3", 1), ("3x3x3", 1))
+def three_taps(g, kernel, dilation):
+    kernel = [int(taps) for taps in kernel.split("x")]
+    image = {1: [(301, 9, 70)], 2: [(22, 14, 31), (25, 16, 13)], 3: [5, H, 12]}[len(kernel)]
+    x = g.conv(g.input(N, 3, *image), 40, 1)
+    y = g.conv(x, 50, kernel, dilations=[dilation] * len(kernel))
+    return g.conv(g.Relu(y), 5, 1)
+
+
 @case("convolutions", (8, 8, 39), (8, 1, 5), (3, 1, 3), (33, 1, 3))
 def few_outputs(g, inputs, outputs, width):
     x = g.conv(g.input(N, 3, H, (45, 8, 33)), inputs, 1)

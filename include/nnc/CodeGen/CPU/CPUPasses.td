@@ -42,10 +42,11 @@ def ShareWindowsPass : Pass<"nn-cpu-share-windows", "::mlir::func::FuncOp"> {
 }
 
 def WinogradPass : CPU_Pass<"nn-cpu-winograd"> {
-  let summary = "Compute 3x3 convolutions by Winograd's algorithm";
+  let summary = "Compute convolutions of three taps by Winograd's algorithm";
   let description = [{
     Each dense convolution of stride 1 with a constant filter becomes F(4, 3) or
-    F(2, 3), or stays, whichever the target's arithmetic and memory favour.
+    F(2, 3) along one or two axes, or stays, whichever the target's arithmetic
+    and memory favour.
   }];
   let options = !listconcat(CPU_NarrowingOptions, [CPU_HalfOption]);
 }
