@@ -18,6 +18,14 @@ func.func @scatter(%x: !x, %u: !u, %i: !i) -> !x {
   return %y : !x
 }
 
+// CHECK-LABEL: func @scatter_distinct
+// CHECK-NOT: scf.for
+// CHECK: nn.store %{{.*}}[v0, i1]
+func.func @scatter_distinct(%x: !x, %u: !u, %i: !i) -> !x {
+  %y = nn.scatter distinct %x[v0, i1] = %u (%i) : (!x, !u, !i) -> !x
+  return %y : !x
+}
+
 // CHECK-LABEL: func @scatter_without_collisions
 // CHECK: nn.stage [3, 5]
 // CHECK-NEXT: nn.load

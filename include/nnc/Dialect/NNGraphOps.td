@@ -131,13 +131,15 @@ def NN_ScatterOp : NN_Op<"scatter", [Pure, AllTypesMatch<["input", "result"]>]> 
   let summary = "copy of a tensor with some elements replaced or combined";
   let description = [{
     `indices` and `lookups` are as in `nn.gather`, over the shape of `updates`.
-    Updates that hit one element apply in row-major order.
+    Updates that hit one element apply in row-major order. `distinct` promises
+    that none do, so that all run in parallel.
   }];
   let arguments = (ins NN_Tensor:$input, NN_Tensor:$updates,
                        NN_ExprArrayAttr:$indices, Variadic<NN_Tensor>:$lookups,
-                       OptionalAttr<NN_Combiner>:$combiner);
+                       OptionalAttr<NN_Combiner>:$combiner, UnitAttr:$distinct);
   let results = (outs NN_Tensor:$result);
   let assemblyFormat = [{
+    (`distinct` $distinct^)?
     $input `` custom<Exprs>($indices) `=` ($combiner^)? $updates
     (` ` `(` $lookups^ `)`)? attr-dict `:` functional-type(operands, results)
   }];

@@ -39,7 +39,7 @@ Array gather(const Array &x, ArrayRef<Index> indices, ArrayRef<Expr> shape) {
 }
 
 Array scatter(const Array &x, ArrayRef<Index> indices, const Array &updates,
-              std::optional<Combiner> combiner) {
+              std::optional<Combiner> combiner, bool distinct) {
   Builder &b = x.builder();
   check(x.element() == updates.element(), "cannot update {0} with {1}", x,
         updates);
@@ -48,7 +48,8 @@ Array scatter(const Array &x, ArrayRef<Index> indices, const Array &updates,
   if (combiner)
     attribute = CombinerAttr::get(b.getContext(), x.adapt(*combiner));
   auto op = ScatterOp::create(b, x.type(), x.value(), updates.value(),
-                              addressing.exprs, addressing.values, attribute);
+                              addressing.exprs, addressing.values, attribute,
+                              distinct);
   addressing.lookups.insert(addressing.lookups.begin(), {x, updates});
   return b.finish(op, addressing.lookups);
 }
@@ -129,11 +130,13 @@ Array findTrue(const Array &mask) {
   }
   Array ones = flat.to(b.getI32Type());
   Expr count = b.settle(b.readOne(ones.sum(0), "count"));
-  // The other positions all land in a spare slot before the first.
-  Array slots = ones.scan(Combiner::Add, 0) * ones;
-  return scatter(b.full(count + 1, 0, b.getI64Type()), Index(slots),
-                 b.range(flat.size()))
-      .slice(0, 1, count);
+  // The other positions fill the end backwards, so that no two share a slot.
+  Array positions = b.range(flat.size());
+  Array seen = ones.scan(Combiner::Add, 0).to(b.getI64Type());
+  Array slots = where(flat, seen, b.number(flat.size()) - positions + seen) - 1;
+  return scatter(positions, Index(slots), positions, std::nullopt,
+                 /*distinct=*/true)
+      .slice(0, 0, count);
 }
 
 Arrays unravel(Array positions, ArrayRef<Expr> shape) {

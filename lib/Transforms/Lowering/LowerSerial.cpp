@@ -55,7 +55,7 @@ static Exprs replaceAxis(ArrayRef<Expr> exprs, unsigned axis,
 
 /// Whether updates that differ along `axis` always hit different elements.
 static bool separatesUpdates(ScatterOp op, unsigned axis) {
-  return getShape(op.getUpdates())[axis] == 1 ||
+  return op.getDistinct() || getShape(op.getUpdates())[axis] == 1 ||
          llvm::any_of(op.getIndices(), [&](const Expr &index) {
            Var var = Var::point(axis);
            Expr step = index.getCoefficient(var).value_or(0);

@@ -234,7 +234,8 @@ struct Index {
 
 Array gather(const Array &x, ArrayRef<Index> indices, ArrayRef<Expr> shape);
 Array scatter(const Array &x, ArrayRef<Index> indices, const Array &updates,
-              std::optional<Combiner> combiner = std::nullopt);
+              std::optional<Combiner> combiner = std::nullopt,
+              bool distinct = false);
 /// Adds `extent` to the negative indices.
 Array wrapIndices(const Array &indices, const Expr &extent);
 /// As in NumPy, for indices that are not negative.
