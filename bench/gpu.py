@@ -93,7 +93,8 @@ class Contest:
         worker = self.workers[engine]
         if engine == "nnc":
             worker.call("use_mapped", column != engine)
-        result.rounds_ms.append(worker.call("median_ms", self.args.seconds))
+        number = len(result.rounds_ms)
+        result.rounds_ms.append(worker.call("time_round", number, self.args.seconds))
         self.check(worker, result)
 
     def warm_up(self) -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import os
 import subprocess
 import sys
 import time
@@ -33,10 +34,19 @@ def export(name: str, folder: Path, exporter: str = "dynamo", batch: int = 1) ->
     return path
 
 
-class NncVulkan(Nnc):
-    """Keeps a session open and calls it from Python, as the peers are."""
-
+class GpuEngine(Engine):
     settings: GpuSettings
+
+    def time_round(self, number: int, seconds: float) -> float:
+        """Starts each round on another core, so that no one core decides the median."""
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[number % len(cores)]])
+        os.sched_setaffinity(0, cores)
+        return self.median_ms(seconds)
+
+
+class NncVulkan(GpuEngine, Nnc):
+    """Keeps a session open and calls it from Python, as the peers are."""
 
     def prepare(self) -> None:
         super().prepare()
@@ -79,10 +89,8 @@ def _turn_off_fp16(options: Any) -> None:
     options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
 
 
-class NcnnVulkan(Engine):
+class NcnnVulkan(GpuEngine):
     """ncnn's defaults, which in fp16 include fp16 arithmetic. It has no batches."""
-
-    settings: GpuSettings
 
     def configure(self, options: Any) -> None:
         options.use_vulkan_compute = True
@@ -163,10 +171,8 @@ class PlainNcnn(NcnnVulkan):
         _turn_off_fp16(options)
 
 
-class TorchGraph(Engine):
+class TorchGraph(GpuEngine):
     """Channels-last, with the copies from and to pinned memory inside one CUDA graph."""
-
-    settings: GpuSettings
 
     def prepare(self) -> None:
         if not self.settings.is_architecture:
