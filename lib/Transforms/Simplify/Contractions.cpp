@@ -264,7 +264,53 @@ static LogicalResult sinkScale(MatMulOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
+/// Whether `op` only adds its second input, which is known, to its first.
+static bool isBiasAddition(ElementwiseOp op) {
+  auto sum = op.getBody()->back().getOperand(0).getDefiningOp<arith::AddFOp>();
+  return sum && llvm::equal(sum.getOperands(), op.getBody()->getArguments()) &&
+         KnownTensor::get(op.getInputs()[1]);
+}
+
+/// Sums the input of a widening pointwise convolution, not its result. In a
+/// squeeze-and-excite, that result is then gated before it is ever stored.
+static LogicalResult hoistImageSum(ReduceOp op, PatternRewriter &rewriter) {
+  auto bias = op.getInput().getDefiningOp<ElementwiseOp>();
+  auto conv =
+      (bias && isBiasAddition(bias) ? bias.getInputs()[0] : op.getInput())
+          .getDefiningOp<ConvOp>();
+  Tensor type = op.getType();
+  if (!conv || op.getCombiner() != Combiner::Add ||
+      !type.getElementType().isF32())
+    return failure();
+  Tensor input = getTensorType(conv.getInput());
+  auto isOne = [](const Expr &extent) { return extent == 1; };
+  ArrayRef<Expr> filter = getShape(conv->getOperand(1));
+  if (!llvm::equal(op.getAxes(), llvm::seq<int64_t>(2, type.getRank())) ||
+      !llvm::all_of(filter.drop_front(2), isOne) ||
+      !llvm::all_of(conv.getStrides(), isOne) ||
+      input.getShape().drop_front(2) != getShape(conv).drop_front(2) ||
+      llvm::any_of(conv.getPads(), [](const Expr &pad) { return pad != 0; }) ||
+      input.getElementType() != type.getElementType() ||
+      estimate(input.getDim(1)) >= estimate(type.getDim(1)))
+    return failure();
+  Exprs shape(type.getShape());
+  shape[1] = input.getDim(1);
+  auto redo = [&](Operation *old, Tensor result, ValueRange leading) -> Value {
+    Operation *copy = rewriter.clone(*old);
+    copy->setOperands(0, leading.size(), leading);
+    copy->getResult(0).setType(result);
+    return copy->getResult(0);
+  };
+  Value sum =
+      redo(conv, type, redo(op, type.withShape(shape), conv.getInput()));
+  if (bias)
+    sum = redo(bias, type, {sum, redo(op, type, bias.getInputs()[1])});
+  rewriter.replaceOp(op, sum);
+  return success();
+}
+
 void nn::populateContractionPatterns(RewritePatternSet &patterns) {
+  patterns.add(hoistImageSum);
   patterns.add(foldChannelAffine);
   patterns.add(sinkScale);
   patterns.add(foldZeroPad<ConvOp>);
