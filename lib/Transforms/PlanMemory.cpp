@@ -13,9 +13,9 @@
 // constant part of the arena. A buffer whose size is known only in mid-run
 // takes a slot too, but that slot is a growable block outside the arena.
 //
-// With `by-size`, a buffer that fits the caches shares memory only with buffers
-// of about its size. Threads divide all of those at the same addresses, so no
-// line has to change cores merely to be overwritten.
+// With `by-size`, a buffer that fits a core's cache shares memory only with
+// buffers of about its size. Threads divide all of those at the same addresses,
+// so no line has to change cores merely to be overwritten.
 //
 // The tiles within a kernel are planned in the same way, with stages for time.
 //
@@ -301,7 +301,7 @@ Expr PlanMemoryPass::place(MutableArrayRef<Buffer> buffers, unsigned length,
 }
 
 Expr PlanMemoryPass::placeBySize(ArrayRef<Buffer> buffers, unsigned length) {
-  constexpr int64_t kSmallest = 8 << 10, kLargest = 4 << 20;
+  constexpr int64_t kSmallest = 8 << 10, kLargest = 1 << 20;
   constexpr double kClassesPerDoubling = 4;
   // Constant classes first, so that their offsets are constants.
   std::map<std::pair<bool, int>, SmallVector<Buffer>> classes;
