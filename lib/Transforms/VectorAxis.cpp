@@ -140,11 +140,18 @@ double CostModel::getCost(std::optional<Var> axis) const {
   double step = getBlockCost(*fold.getBody(), axis);
   // Windows and contractions agree on the channels unless these leave most
   // lanes idle, since one layout throughout is worth more than a few lanes.
-  constexpr double kAgainstConvention = 2.5;
+  // Eight floats leave half of the widest vectors idle. They do better along
+  // the image, unless the fold is long enough to fill the lanes with its own
+  // steps.
+  constexpr double kAgainstConvention = 2.5, kAlongImage = 1.7;
+  constexpr unsigned kWidest = 16;
+  int64_t steps = estimate(product(fold.getExtents()));
+  bool prefersImage = lanes == kWidest && !acrossFold && steps <= 2 * kWidest &&
+                      isa<FloatType>(fold.getType());
   if (axis && !isConventional(*axis))
-    step *= kAgainstConvention;
+    step *= prefersImage ? kAlongImage : kAgainstConvention;
   double horizontal = acrossFold ? 2 * llvm::Log2_32(lanes) : 0;
-  return cost + horizontal + step * estimate(product(fold.getExtents()));
+  return cost + horizontal + step * steps;
 }
 
 std::optional<Var> nn::chooseVectorAxis(StageOp stage, unsigned lanes,
