@@ -50,6 +50,7 @@ void cpu::buildKernelPipeline(OpPassManager &pm, const Target &target,
     return;
   }
   pm.addPass(createSimplifyBytesPass({triple, target.cpu}));
+  pm.addPass(createSplitEpiloguesPass({triple, target.cpu}));
   pm.addPass(createCoalesceAxesPass());
   pm.addPass(createCrossProductsPass({triple, target.cpu}));
   pm.addPass(createChainStagesPass({triple, target.cpu}));

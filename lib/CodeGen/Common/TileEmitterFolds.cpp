@@ -77,6 +77,7 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
   }
   values = emitFoldConditions(state, values);
 
+  Values results;
   for (auto [index, point] : llvm::enumerate(points)) {
     auto copies =
         MutableArrayRef(values).slice(index * state.copies, state.copies);
@@ -84,10 +85,12 @@ void TileEmitter::emitFold(FoldOp fold, MutableArrayRef<Point> points) {
       for (size_t at = 0; at + step < copies.size(); at += 2 * step)
         copies[at] =
             emitCombine(fold.getCombiner(), copies[at], copies[at + step]);
-    point.values[fold.getResult()] =
-        across ? emitHorizontal(fold.getCombiner(), copies[0])
-               : emitJoin(copies[0], point.lanes);
+    results.push_back(across ? copies[0] : emitJoin(copies[0], point.lanes));
   }
+  if (across)
+    results = emitHorizontal(fold.getCombiner(), results);
+  for (auto [point, result] : llvm::zip_equal(points, results))
+    point.values[fold.getResult()] = result;
 }
 
 Value TileEmitter::emitJoin(Value partialSums, Lanes lanes) {
@@ -108,19 +111,31 @@ Value TileEmitter::emitJoin(Value partialSums, Lanes lanes) {
                           : partialSums;
 }
 
-Value TileEmitter::emitHorizontal(Combiner combiner, Value vector) {
-  int64_t width = cast<VectorType>(vector.getType()).getNumElements();
-  for (; width > 2; width /= 2) {
-    auto getHalf = [&](int64_t first) -> Value {
-      return vector::ShuffleOp::create(
-          b, vector, vector,
-          llvm::to_vector(llvm::seq<int64_t>(first, first + width / 2)));
-    };
-    Value low = getHalf(0);
-    vector = emitCombine(combiner, low, getHalf(width / 2));
+Values TileEmitter::emitHorizontal(Combiner combiner, Values vectors) {
+  // Each round folds every point's lanes in half, and packs two vectors' halves
+  // into one. A point's order of combination is the same in any tile.
+  size_t count = vectors.size();
+  int64_t width = cast<VectorType>(vectors[0].getType()).getNumElements();
+  for (int64_t half = width / 2; half > 0; half /= 2) {
+    if (vectors.size() == 1)
+      width /= 2;
+    Values packed;
+    for (size_t at = 0; at < vectors.size(); at += 2) {
+      auto getHalves = [&](int64_t first) -> Value {
+        return vector::ShuffleOp::create(
+            b, vectors[at], vectors[std::min(at + 1, vectors.size() - 1)],
+            llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
+              return lane / half * 2 * half + first + lane % half;
+            }));
+      };
+      Value low = getHalves(0);
+      packed.push_back(emitCombine(combiner, low, getHalves(half)));
+    }
+    vectors = packed;
   }
-  Value first = vector::ExtractOp::create(b, vector, 0);
-  return emitCombine(combiner, first, vector::ExtractOp::create(b, vector, 1));
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t at) -> Value {
+    return vector::ExtractOp::create(b, vectors[at / width], at % width);
+  });
 }
 
 Values TileEmitter::emitFoldConditions(const Accumulation &state,

@@ -63,9 +63,9 @@ def three_taps(g, kernel, dilation):
 
 @case("convolutions", (8, 8, 39), (8, 1, 5), (3, 1, 3), (33, 1, 3))
 def few_outputs(g, inputs, outputs, width):
-    x = g.conv(g.input(N, 3, H, (45, 8, 33)), inputs, 1)
+    x = g.conv(g.input(N, 3, H, (75, 8, 33)), inputs, 1)
     y = g.conv(x, outputs, [3, width])
-    return g.Div(g.Mul(y, g.Clip(g.Add(y, 3.0), 0.0, 6.0)), 6.0)
+    return g.Div(g.Mul(y, g.Clip(g.Add(y, 3.0), 0.0, 6.0)), 6.0), g.Sigmoid(y)
 
 
 @case("convolutions", 1, 3)
@@ -427,6 +427,14 @@ def mixed_kernels(g):
     halves = g.Split(g.conv(g.input(N, 3, H, W), 40, 1), axis=1, num_outputs=2, results=2)
     x = g.batch_norm(g.Concat(g.depthwise(halves[0], 3), g.conv(halves[1], 17, 5), axis=1))
     return g.conv(g.Mul(x, g.Sigmoid(x)), 13, 1)
+
+
+@case("blocks", (True, 1), (False, 4))
+def excited_expansion(g, bias, group):
+    x = g.Relu(g.conv(g.input(N, 3, H, W), 8, 3, strides=[2, 2]))
+    wide = g.conv(g.Relu(g.depthwise(x, 3)), 40, 1, group, bias)
+    gate = g.Sigmoid(g.conv(g.Relu(g.conv(g.GlobalAveragePool(wide), 6, 1)), 40, 1))
+    return g.Add(wide, g.Mul(wide, gate))
 
 
 @case("blocks")

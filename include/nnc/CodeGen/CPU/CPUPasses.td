@@ -70,6 +70,14 @@ def SimplifyBytesPass : CPU_Pass<"nn-cpu-simplify-bytes"> {
   }];
 }
 
+def SplitEpiloguesPass : CPU_Pass<"nn-cpu-split-epilogues"> {
+  let summary = "Give a long epilogue of scalars a stage of its own";
+  let description = [{
+    Where the lanes run along a fold, as in a convolution with one output, each
+    result is a scalar. An exponential after it does better on vectors.
+  }];
+}
+
 def CrossProductsPass : CPU_Pass<"nn-cpu-cross-products"> {
   let summary = "Move a third of a product's multiplications to spare adders";
   let description = [{

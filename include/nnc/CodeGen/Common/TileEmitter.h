@@ -117,7 +117,8 @@ private:
   Values emitFoldAxis(const Accumulation &state, ValueRange values);
   Values emitFoldStep(const Accumulation &state, ValueRange values);
   Value emitCrossedTerms(FoldOp fold, Point point, Value sum);
-  Value emitHorizontal(Combiner combiner, Value vector);
+  /// Combines the lanes of each of `vectors`.
+  Values emitHorizontal(Combiner combiner, Values vectors);
   Value emitJoin(Value partialSums, Lanes lanes);
 
   /// Whether the stage may read what it wrote, so that no load is reused.
