@@ -264,53 +264,86 @@ static LogicalResult sinkScale(MatMulOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
-/// Whether `op` only adds its second input, which is known, to its first.
+/// Whether `op` only adds a constant for each channel to its first input.
 static bool isBiasAddition(ElementwiseOp op) {
   auto sum = op.getBody()->back().getOperand(0).getDefiningOp<arith::AddFOp>();
-  return sum && llvm::equal(sum.getOperands(), op.getBody()->getArguments()) &&
-         KnownTensor::get(op.getInputs()[1]);
+  if (!sum || !llvm::equal(sum.getOperands(), op.getBody()->getArguments()))
+    return false;
+  std::optional<KnownTensor> bias = KnownTensor::get(op.getInputs()[1]);
+  return bias &&
+         llvm::none_of(llvm::seq<unsigned>(2, op.getType().getRank()),
+                       [&](unsigned axis) { return bias->variesAlong(axis); });
 }
 
-/// Sums the input of a widening pointwise convolution, not its result. In a
+/// The sum over a static image that `op` divides by the number of pixels.
+static ReduceOp matchImageMean(ElementwiseOp op) {
+  auto sum = op.getInputs().size() == 1
+                 ? op.getInputs()[0].getDefiningOp<ReduceOp>()
+                 : nullptr;
+  if (!sum || sum.getCombiner() != Combiner::Add ||
+      op.getType().getRank() < 3 ||
+      !llvm::equal(sum.getAxes(),
+                   llvm::seq<int64_t>(2, op.getType().getRank())))
+    return nullptr;
+  double pixels =
+      product(getShape(sum.getInput()).drop_front(2)).getConstant().value_or(0);
+  auto quotient =
+      op.getBody()->back().getOperand(0).getDefiningOp<arith::DivFOp>();
+  FloatAttr divisor;
+  bool divides = quotient && isa<BlockArgument>(quotient.getLhs()) &&
+                 matchPattern(quotient.getRhs(), m_Constant(&divisor)) &&
+                 divisor.getValueAsDouble() == pixels;
+  return pixels > 1 && (divides || getUniformScale(op) == 1 / pixels) ? sum
+                                                                      : nullptr;
+}
+
+/// Averages the input of a widening pointwise convolution, not its result. In a
 /// squeeze-and-excite, that result is then gated before it is ever stored.
-static LogicalResult hoistImageSum(ReduceOp op, PatternRewriter &rewriter) {
-  auto bias = op.getInput().getDefiningOp<ElementwiseOp>();
-  auto conv =
-      (bias && isBiasAddition(bias) ? bias.getInputs()[0] : op.getInput())
-          .getDefiningOp<ConvOp>();
+static LogicalResult hoistImageMean(ElementwiseOp op,
+                                    PatternRewriter &rewriter) {
   Tensor type = op.getType();
-  if (!conv || op.getCombiner() != Combiner::Add ||
-      !type.getElementType().isF32())
+  ReduceOp sum = matchImageMean(op);
+  if (!sum || !type.getElementType().isF32())
+    return failure();
+  auto bias = sum.getInput().getDefiningOp<ElementwiseOp>();
+  Value source =
+      bias && isBiasAddition(bias) ? bias.getInputs()[0] : sum.getInput();
+  auto conv = source.getDefiningOp<ConvOp>();
+  if (!conv)
     return failure();
   Tensor input = getTensorType(conv.getInput());
   auto isOne = [](const Expr &extent) { return extent == 1; };
-  ArrayRef<Expr> filter = getShape(conv->getOperand(1));
-  if (!llvm::equal(op.getAxes(), llvm::seq<int64_t>(2, type.getRank())) ||
-      !llvm::all_of(filter.drop_front(2), isOne) ||
+  if (!llvm::all_of(getShape(conv.getFilter()).drop_front(2), isOne) ||
       !llvm::all_of(conv.getStrides(), isOne) ||
       input.getShape().drop_front(2) != getShape(conv).drop_front(2) ||
       llvm::any_of(conv.getPads(), [](const Expr &pad) { return pad != 0; }) ||
       input.getElementType() != type.getElementType() ||
       estimate(input.getDim(1)) >= estimate(type.getDim(1)))
     return failure();
-  Exprs shape(type.getShape());
-  shape[1] = input.getDim(1);
+
   auto redo = [&](Operation *old, Tensor result, ValueRange leading) -> Value {
     Operation *copy = rewriter.clone(*old);
     copy->setOperands(0, leading.size(), leading);
     copy->getResult(0).setType(result);
     return copy->getResult(0);
   };
-  Value sum =
-      redo(conv, type, redo(op, type.withShape(shape), conv.getInput()));
-  if (bias)
-    sum = redo(bias, type, {sum, redo(op, type, bias.getInputs()[1])});
-  rewriter.replaceOp(op, sum);
+  Exprs shape(type.getShape());
+  shape[1] = input.getDim(1);
+  Tensor narrow = type.withShape(shape);
+  Value mean =
+      redo(conv, type, redo(op, narrow, redo(sum, narrow, conv.getInput())));
+  if (bias) {
+    Value addend =
+        SliceOp::create(rewriter, bias.getLoc(), type, bias.getInputs()[1],
+                        Exprs(shape.size()), Exprs(shape.size(), 1));
+    mean = redo(bias, type, {mean, addend});
+  }
+  rewriter.replaceOp(op, mean);
   return success();
 }
 
 void nn::populateContractionPatterns(RewritePatternSet &patterns) {
-  patterns.add(hoistImageSum);
+  patterns.add(hoistImageMean);
   patterns.add(foldChannelAffine);
   patterns.add(sinkScale);
   patterns.add(foldZeroPad<ConvOp>);
