@@ -140,7 +140,7 @@ double CostModel::getCost(std::optional<Var> axis) const {
   double step = getBlockCost(*fold.getBody(), axis);
   // Windows and contractions agree on the channels unless these leave most
   // lanes idle, since one layout throughout is worth more than a few lanes.
-  // Eight floats leave half of the widest vectors idle. They do better along
+  // A penalty below 2 lets eight floats, half of the widest vectors, go along
   // the image, unless the fold is long enough to fill the lanes with its own
   // steps.
   constexpr double kAgainstConvention = 2.5, kAlongImage = 1.7;

@@ -21,7 +21,7 @@ static Value addToExponential(ImplicitLocOpBuilder &b, arith::AddFOp op,
   return nullptr;
 }
 
-/// One division does for a reciprocal that is used once.
+/// One division does for the reciprocal of such a sum, if it is used once.
 static Value multiplyBySigmoid(ImplicitLocOpBuilder &b, arith::MulFOp op,
                                ValueRange operands) {
   for (unsigned side : {0, 1})

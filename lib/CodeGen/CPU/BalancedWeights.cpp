@@ -54,6 +54,27 @@ static Scales measureSteps(ArrayRef<float> weights, const Scales &columns) {
   return toScales(squares, countLive(columns));
 }
 
+/// Whether the weights look made rather than trained: a mask, a table or an
+/// average, from which a model may expect exact zeros, integers or signs.
+static bool hasStructure(ArrayRef<float> weights, const Scales &steps,
+                         const Scales &columns) {
+  enum { Positive = 1, Negative = 2, Fraction = 4, All = 7 };
+  std::vector<uint8_t> kinds(columns.size());
+  size_t zeros = 0;
+  const float *weight = weights.data();
+  for (double step : steps)
+    for (size_t column = 0; column < kinds.size(); ++column, ++weight) {
+      zeros += *weight == 0 && step != 0 && columns[column] != 0;
+      if (kinds[column] != All)
+        kinds[column] |= (*weight > 0) * Positive | (*weight < 0) * Negative |
+                         (*weight != std::trunc(*weight)) * Fraction;
+    }
+  // Rounding to `f16` makes a few zeros by chance.
+  constexpr size_t kWeightsPerZero = 100'000;
+  return zeros > weights.size() / kWeightsPerZero ||
+         llvm::any_of(kinds, [](uint8_t kind) { return kind && kind != All; });
+}
+
 std::optional<Balance> nn::cpu::balanceWeights(MutableArrayRef<float> weights,
                                                size_t width, double size) {
   Scales steps(weights.size() / width, 1);
@@ -66,7 +87,8 @@ std::optional<Balance> nn::cpu::balanceWeights(MutableArrayRef<float> weights,
   auto isModerate = [](double scale) {
     return scale == 0 || (scale >= 0x1p-126 && scale <= 0x1p32);
   };
-  if (!llvm::all_of(llvm::concat<double>(steps, columns), isModerate))
+  if (!llvm::all_of(llvm::concat<double>(steps, columns), isModerate) ||
+      hasStructure(weights, steps, columns))
     return std::nullopt;
 
   // Of normally distributed weights, one in forty is this small.

@@ -1,5 +1,4 @@
-//===- BalancedWeights.h - Weights scaled to one size throughout -*- C++
-//-*-===//
+//===- BalancedWeights.h - Weights scaled to one size -----------*- C++ -*-===//
 
 #ifndef NNC_LIB_CODEGEN_CPU_BALANCEDWEIGHTS_H
 #define NNC_LIB_CODEGEN_CPU_BALANCEDWEIGHTS_H
@@ -19,9 +18,9 @@ struct Balance {
 };
 
 /// Scales `weights`, which are row-major with `width` to a step, to a root mean
-/// square near `size`. Fails if one is not finite, or if a column is sparse:
-/// its sum may then be far smaller than the factors' norms, which bound the
-/// error of a crossed fold.
+/// square near `size`. The error of a crossed fold follows its factors' norms,
+/// so this fails where a sum may be far smaller or must be exact: for weights
+/// with zeros, or with a column that is sparse, integers or of one sign.
 std::optional<Balance> balanceWeights(MutableArrayRef<float> weights,
                                       size_t width, double size);
 

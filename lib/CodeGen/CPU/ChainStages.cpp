@@ -246,6 +246,7 @@ static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
   // The kernels that could end at each stage, with their own prices alone.
   std::vector<SmallVector<Plan, 0>> offers(stages.size() + 1);
   auto price = [&](size_t count) {
+    // No kernel ends between a crossed product and its row stages.
     if (llvm::any_of(likely.drop_front(count).take_front(kRowStages),
                      isCrossed))
       return;

@@ -3,6 +3,7 @@
 #include "Dot.h"
 #include "MatrixUnit.h"
 #include "Passes.h"
+#include "Rewriting.h"
 
 #include "nnc/CodeGen/Common/Schedule.h"
 #include "nnc/Dialect/Constants.h"
@@ -27,11 +28,10 @@ static AllocOp redirect(LoadOp load, Tensor type, ArrayRef<Expr> extents,
   auto reader = load->getParentOfType<StageOp>();
   ImplicitLocOpBuilder b(reader.getLoc(), reader);
   auto copy = AllocOp::create(b, type);
-  auto stage = StageOp::create(b, extents);
-  b.setInsertionPointToEnd(stage.getBody());
-  StoreOp::create(b, LoadOp::create(b, load.getBuffer(), source, conditions),
-                  copy, Expr::vars(Var::Point, extents.size()));
-  simplifyStage(stage);
+  buildStage(b, extents, [&] {
+    StoreOp::create(b, LoadOp::create(b, load.getBuffer(), source, conditions),
+                    copy, Expr::vars(Var::Point, extents.size()));
+  });
   load.getBufferMutable().assign(copy);
   load.setIndices(indices);
   return copy;

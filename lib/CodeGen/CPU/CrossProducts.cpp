@@ -12,13 +12,15 @@
 // size. So the weights are balanced at compile time and each row is divided by
 // its largest element at run time, all by powers of two. Every other pair
 // changes sign, which keeps positive activations from piling up in the sum. The
-// error is then within a small factor of the plain product's.
+// error then follows the norms of the row and the column, as a plain product's
+// does when the weights are dense and of both signs. Others are left alone.
 //
 //===----------------------------------------------------------------------===//
 
 #include "BalancedWeights.h"
 #include "Passes.h"
 #include "RegisterTile.h"
+#include "Rewriting.h"
 
 #include "nnc/CodeGen/Common/PackWeights.h"
 #include "nnc/Dialect/Constants.h"
@@ -61,7 +63,6 @@ private:
   int64_t getThird() const { return depth / kTerms; }
   int64_t getRuns() const { return getThird() + depth % kTerms; }
   Value createTable(ArrayRef<Expr> inner, ArrayRef<float> values);
-  std::vector<float> readWeights();
   void buildRowStage(ArrayRef<Expr> inner, function_ref<void()> body);
   Value loadBalanced(ArrayRef<Expr> step);
 
@@ -77,12 +78,6 @@ private:
   Value scaledRows, rowScales, rowExcess;
 };
 } // namespace
-
-static Exprs join(ArrayRef<Expr> outer, ArrayRef<Expr> inner) {
-  Exprs joined(outer);
-  llvm::append_range(joined, inner);
-  return joined;
-}
 
 Product::Product(StageOp stage, const MatrixProduct &factors, Var column)
     : stage(stage), fold(getAnchor(stage)), factors(factors),
@@ -160,28 +155,6 @@ bool Product::gainsByCrossing(const Target &target) {
 // The weights
 //===----------------------------------------------------------------------===//
 
-/// As `[batch..., steps..., column]`.
-std::vector<float> Product::readWeights() {
-  Type stored = factors.panel.getType().getElementType();
-  Exprs order = join(batch, Expr::vars(Var::Fold, fold.getExtents().size()));
-  order.push_back(column);
-  Exprs shape = join(batchExtents, join(fold.getExtents(), Expr(width)));
-  ConstantOp ordered = createRearranged(
-      b, b.getLoc(), Tensor::get(shape, stored),
-      factors.panel.buffer.getDefiningOp<ConstantOp>(),
-      llvm::map_to_vector(factors.panel.indices, [&](const Expr &index) {
-        return renameVariables(index, order);
-      }));
-  std::vector<float> values(estimate(product(shape)));
-  ConstantData data(ordered);
-  NumberFormat format(stored);
-  for (size_t at = 0; at < values.size(); ++at)
-    values[at] = stored.isF32() ? data.get<float>(at)
-                                : format.decode(data.get<uint16_t>(at)).real;
-  eraseIfUnusedConstant(ordered);
-  return values;
-}
-
 Value Product::createTable(ArrayRef<Expr> inner, ArrayRef<float> values) {
   return createConstant(
       b, b.getLoc(), Tensor::get(join(batchExtents, inner), b.getF32Type()),
@@ -191,7 +164,11 @@ Value Product::createTable(ArrayRef<Expr> inner, ArrayRef<float> values) {
 }
 
 LogicalResult Product::prepareWeights() {
-  std::vector<float> values = readWeights(), steps, columns;
+  Exprs order = join(batch, Expr::vars(Var::Fold, fold.getExtents().size()));
+  std::vector<float> values =
+      readWeights(factors.panel, join(order, Expr(column)),
+                  join(batchExtents, join(fold.getExtents(), Expr(width))));
+  std::vector<float> steps, columns;
   int64_t matrices = estimate(product(batchExtents)), third = getThird();
   // A row's largest element will be near 1.4, and its root mean square anywhere
   // from that down to 1.4 / sqrt(depth). The weights lie halfway, by ratio.
@@ -258,11 +235,7 @@ LogicalResult Product::prepareWeights() {
 void Product::buildRowStage(ArrayRef<Expr> inner, function_ref<void()> body) {
   Exprs extents = join(stage.getEnd(), inner);
   extents[column.index] = 1;
-  auto built = StageOp::create(b, extents);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToEnd(built.getBody());
-  body();
-  simplifyStage(built);
+  StageOp built = buildStage(b, extents, body);
   // Tasks divide a batch and its rows apart, so these must not merge.
   if (batch.empty())
     coalesceAxes(built);
@@ -285,6 +258,7 @@ Value Product::loadBalanced(ArrayRef<Expr> step) {
       b, element, LoadOp::create(b, stepScales, join(batch, step)));
 }
 
+/// Makes the `kRowStages`: the rows' scales, the scaled rows and their excess.
 void Product::prepareRows(unsigned lanes) {
   Type f32 = b.getF32Type(), i32 = b.getI32Type();
   auto getInteger = [&](int32_t value) {

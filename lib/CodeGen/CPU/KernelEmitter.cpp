@@ -269,12 +269,12 @@ void KernelEmitter::emitScheduled(StageOp stage) {
   emitStage(stage);
 }
 
-/// Positive if the task before this one left the same local tiles for the last
-/// stage, since the others do not depend on the grid's inner axes.
-static Expr countRepeats(KernelOp kernel) {
+/// The sum of the innermost task variables that only the last stage uses. Where
+/// it is positive, the task before left the same local tiles for that stage.
+static Expr sumIgnoredAxes(KernelOp kernel) {
   auto leading = llvm::to_vector(kernel.getOps<StageOp>());
   leading.pop_back();
-  Expr repeats;
+  Expr ignored;
   for (unsigned axis = kernel.getGrid().size(); axis-- > 0;) {
     bool differs = leading.empty();
     for (StageOp stage : leading)
@@ -285,9 +285,9 @@ static Expr countRepeats(KernelOp kernel) {
       });
     if (differs)
       break;
-    repeats += Var::task(axis);
+    ignored += Var::task(axis);
   }
-  return repeats;
+  return ignored;
 }
 
 void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
@@ -345,9 +345,10 @@ void KernelEmitter::emitBody(KernelOp kernel, ValueRange arguments) {
         emitScheduled(stage);
       return Values();
     };
-    if (Expr repeats = countRepeats(kernel); repeats != 0)
+    // The tiles are there if this thread ran the task before, and it made them.
+    if (Expr ignored = sumIgnoredAxes(kernel); ignored != 0)
       emitter.emitIf(emitter.emitConditions(
-                         -Expr::min(repeats, task - begin + getBound(Resumed))),
+                         -Expr::min(ignored, task - begin + getBound(Resumed))),
                      {}, emitLeading);
     else
       emitLeading();

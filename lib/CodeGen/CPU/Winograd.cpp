@@ -14,11 +14,11 @@
 
 #include "Dot.h"
 #include "Passes.h"
+#include "Rewriting.h"
 #include "WinogradTransform.h"
 
 #include "nnc/CodeGen/Common/PackWeights.h"
 #include "nnc/Dialect/Constants.h"
-#include "nnc/Evaluate/KnownTensor.h"
 #include "nnc/Transforms/Axes.h"
 #include "nnc/Transforms/VectorAxis.h"
 
@@ -243,7 +243,6 @@ int64_t Convolution::chooseOutputs(const Target &target, bool isBrain) {
 /// The filter as `[point, steps..., output]`.
 Value Convolution::transformFilter(OpBuilder &builder,
                                    const WinogradTransform &transform) {
-  Type f32 = builder.getF32Type(), stored = filter.getType().getElementType();
   Exprs order, inner = getSteps(), shape(tiled.size(), kTaps);
   for (const Window &window : tiled)
     order.push_back(Var::fold(window.tap));
@@ -252,25 +251,14 @@ Value Convolution::transformFilter(OpBuilder &builder,
   order.append({Var::fold(order.size()), Var::point(outputAxis)});
   inner.push_back(getOutputs());
   shape.append(inner);
-  ConstantOp taps = createRearranged(
-      builder, stage.getLoc(), Tensor::get(shape, stored),
-      filter.buffer.getDefiningOp<ConstantOp>(),
-      llvm::map_to_vector(filter.indices, [&](const Expr &index) {
-        return renameVariables(index, order);
-      }));
-  ConstantData data(taps);
-  NumberFormat format(stored);
-  auto getTap = [&](int64_t at) -> double {
-    return stored == f32 ? data.get<float>(at)
-                         : format.decode(data.get<uint16_t>(at)).real;
-  };
+  std::vector<float> taps = readWeights(filter, order, shape);
 
   auto matrix = transform.getFilterMatrix();
   int64_t points = matrix.size(), count = estimate(product(inner));
   int64_t height = isSquare() ? points : 1;
   inner.insert(inner.begin(), height * points);
-  Value result = createConstant(
-      builder, stage.getLoc(), Tensor::get(inner, f32),
+  return createConstant(
+      builder, stage.getLoc(), Tensor::get(inner, builder.getF32Type()),
       [&](MutableArrayRef<char> bytes) {
         auto *out = reinterpret_cast<float *>(bytes.data());
         constexpr int64_t kBlock = 256;
@@ -281,8 +269,8 @@ Value Convolution::transformFilter(OpBuilder &builder,
             auto down = matrix[y];
             for (int64_t x = 0; x < kTaps; ++x)
               for (int64_t at = 0; at < size; ++at) {
-                auto tap = [&](int64_t ky) {
-                  return getTap((kTaps * ky + x) * count + first + at);
+                auto tap = [&](int64_t ky) -> double {
+                  return taps[(kTaps * ky + x) * count + first + at];
                 };
                 row[x][at] = height == 1 ? tap(0)
                                          : down[0] * tap(0) + down[1] * tap(1) +
@@ -296,8 +284,6 @@ Value Convolution::transformFilter(OpBuilder &builder,
           }
         }
       });
-  eraseIfUnusedConstant(taps);
-  return result;
 }
 
 /// Copies the epilogue for one output, which may lie outside the image.
@@ -385,20 +371,11 @@ void Convolution::rewrite(const WinogradTransform &transform, unsigned lanes) {
   auto locateOutput = [&](const Expr &point, const Expr &at) {
     return Exprs{linearize(tile, tiles), point * outputPitch + at};
   };
-  auto buildStage = [&](Exprs extents, ArrayRef<Expr> inner,
-                        function_ref<void()> body) {
-    llvm::append_range(extents, inner);
-    auto built = StageOp::create(b, extents);
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToEnd(built.getBody());
-    body();
-    simplifyStage(built);
-  };
 
   Value weights = transformFilter(b, transform);
   Value inputs = allocate(inputRows, inputPitch);
   Value products = allocate(tiles, outputPitch);
-  buildStage(inputTiles, getInputs(), [&] {
+  buildStage(b, join(inputTiles, getInputs()), [&] {
     Exprs firstTap(fold.getExtents().size());
     firstTap.back() = channel;
     auto load = [&](int64_t at) -> Value {
@@ -422,7 +399,7 @@ void Convolution::rewrite(const WinogradTransform &transform, unsigned lanes) {
           StoreOp::create(b, value, inputs, locateInput(point, channel));
         });
   });
-  buildStage(tiles, {points, getOutputs()}, [&] {
+  buildStage(b, join(tiles, {points, getOutputs()}), [&] {
     Expr point = channel, output = Var::point(tiles.size() + 1);
     Exprs steps = getSteps(), indices = Expr::vars(Var::Fold, steps.size());
     Expr at = indices.back();
@@ -436,7 +413,7 @@ void Convolution::rewrite(const WinogradTransform &transform, unsigned lanes) {
     });
     StoreOp::create(b, sum, products, locateOutput(point, output));
   });
-  buildStage(tiles, getOutputs(), [&] {
+  buildStage(b, join(tiles, getOutputs()), [&] {
     transformTile(
         isSquare(), size,
         [&](const Line &line) { return transform.output(b, line); },

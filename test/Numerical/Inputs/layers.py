@@ -52,7 +52,9 @@ def dilated(g, down, across, pad):
     return g.Relu(g.conv(x, 48, 3, dilations=[down, across], pads=[pad] * 4))
 
 
-@case("convolutions", ("3", 1), ("3", 3), ("3x1", 1), ("1x3", 2), ("3x7", 2), ("5x3", 1), ("3x3x3", 1))
+@case(
+    "convolutions", ("3", 1), ("3", 3), ("3x1", 1), ("1x3", 2), ("3x7", 2), ("5x3", 1), ("3x3x3", 1)
+)
 def three_taps(g, kernel, dilation):
     kernel = [int(taps) for taps in kernel.split("x")]
     image = {1: [(301, 9, 70)], 2: [(22, 14, 31), (25, 16, 13)], 3: [5, H, 12]}[len(kernel)]
@@ -435,6 +437,13 @@ def excited_expansion(g, bias, group):
     wide = g.conv(g.Relu(g.depthwise(x, 3)), 40, 1, group, bias)
     gate = g.Sigmoid(g.conv(g.Relu(g.conv(g.GlobalAveragePool(wide), 6, 1)), 40, 1))
     return g.Add(wide, g.Mul(wide, gate))
+
+
+@case("blocks")
+def large_average(g):
+    """The sums are beyond fp16's range, though no mean is."""
+    x = g.input(N, 4, (112, 5, 90), 112, make=lambda shape: g.random.uniform(0, 40, shape))
+    return g.GlobalAveragePool(g.conv(x, 20, 1))
 
 
 @case("blocks")

@@ -27,7 +27,7 @@ def decades(reach, *shape):
 def factors():
     x, w = normal(ROWS, DEPTH), normal(DEPTH, WIDTH)
     yield "normal", x, w
-    yield "positive", abs(x), abs(w)
+    yield "positive", abs(x), w
     yield "large mean", 100 + x, w
     yield "heavy tails", random.standard_t(2, x.shape), random.standard_t(4, w.shape)
     yield "few nonzeros", x * (random.random(x.shape) < 3 / DEPTH), w
@@ -37,8 +37,17 @@ def factors():
     yield "scaled steps", x * scales, w / scales[:, None]
     unused = random.random(DEPTH) < 0.3
     yield "unused steps", x * (1 + 1e20 * unused), w * ~unused[:, None] * (normal(WIDTH) < 1)
+    masked = w * (random.random(w.shape) > 0.1 * (np.arange(DEPTH) == 7)[:, None])
+    yield "masked step", x * (1 + 1e9 * (np.arange(DEPTH) == 7)), masked
     band = abs(np.arange(DEPTH)[:, None] * WIDTH / DEPTH - np.arange(WIDTH)) < 2
     yield "filter bank", abs(x) * np.logspace(6, -6, DEPTH), abs(w) * band
+
+
+def lookups():
+    """Tables from which rows with a single 1 must read exactly."""
+    yield "integers", random.integers(1, 30000, (DEPTH, WIDTH)) * np.sign(normal(DEPTH, WIDTH))
+    yield "one sign", abs(normal(DEPTH, WIDTH))
+    yield "pruned", normal(DEPTH, WIDTH) * (random.random((DEPTH, WIDTH)) > 0.2)
 
 
 def make_model(weights):
@@ -67,18 +76,24 @@ def worst_error(actual, x, w):
     return max(np.sqrt(np.mean(error**2, axis)).max() for axis in (0, 1))
 
 
-folder = Path(sys.argv[1])
-folder.mkdir(parents=True, exist_ok=True)
-errors = []
-for name, x, w in factors():
-    x, w = x.astype(np.float32), w.astype(np.float32)
+def multiply(x, w):
+    """The results of nnc and of ONNX Runtime."""
     model = make_model(w)
     (folder / "model.onnx").write_bytes(model)
     np.save(folder / "x.npy", x)
     command = ["nnc", "run", "model.onnx", "--input", "x.npy", "--output-dir", "."]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    results = np.load(folder / "output_0.npy"), open_session(model).run(None, {"x": x})[0]
-    ours, theirs = (worst_error(y, x, w) for y in results)
+    return np.load(folder / "output_0.npy"), open_session(model).run(None, {"x": x})[0]
+
+
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
+for name, x, w in factors():
+    x, w = x.astype(np.float32), w.astype(np.float32)
+    ours, theirs = (worst_error(y, x, w) for y in multiply(x, w))
     print(f"{name:16}{ours:10.1e}{theirs:10.1e}")
-    errors.append(ours)
-sys.exit(not all(error <= LIMIT for error in errors))
+    assert ours <= LIMIT, name
+for name, table in lookups():
+    table = table.astype(np.float32)
+    rows, _ = multiply(np.eye(ROWS, DEPTH, dtype=np.float32), table)
+    assert np.array_equal(rows, table[:ROWS]), name
