@@ -64,7 +64,7 @@ def three_taps(g, kernel, dilation):
 
 
 @case("convolutions", (8, 8, 39), (8, 1, 5), (3, 1, 3), (33, 1, 3))
-def few_outputs(g, inputs, outputs, width):
+def thin_window(g, inputs, outputs, width):
     x = g.conv(g.input(N, 3, H, (75, 8, 33)), inputs, 1)
     y = g.conv(x, outputs, [3, width])
     return g.Div(g.Mul(y, g.Clip(g.Add(y, 3.0), 0.0, 6.0)), 6.0), g.Sigmoid(y)
