@@ -35,11 +35,16 @@
 enum { THREADS = 8 };
 
 // The sanitizers see into the kernel of `version1`, which is C. The dense
-// model maps a weights file, and its sessions share weights prepared at load.
+// model maps a weights file, and the sessions of its older variant share
+// weights prepared at load.
 static void *make_sessions(void *count) {
   for (int i = 0; i < *(int *)count; ++i) {
-    nnc_session *session =
-        create_session(i % 2 ? dense_model() : &version1, 1 + i / 2 % 2);
+    nnc_options options = NNC_OPTIONS_INIT;
+    options.threads = 1 + i / 2 % 2;
+    options.variant = i % 2 ? "x86-64" : NULL;
+    nnc_session *session;
+    EXPECT_OK(nnc_session_create(i % 2 ? dense_model() : &version1, &options,
+                                 &session));
     if (i % 2)
       expect_product(session);
     else
@@ -50,7 +55,7 @@ static void *make_sessions(void *count) {
 }
 
 int main(int argc, char **argv) {
-  EXPECT(argc == 3 && dense_model()->variants->preparation);
+  EXPECT(argc == 3 && dense_model()->variants[1].preparation);
   nnc_session *session = create_session(&version1, 2);
   for (int run = 0, runs = atoi(argv[1]); run < runs; ++run)
     expect_mirror(session, run);

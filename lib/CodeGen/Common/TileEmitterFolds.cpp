@@ -117,6 +117,12 @@ Values TileEmitter::emitHorizontal(Combiner combiner, Values vectors) {
   size_t count = vectors.size();
   int64_t width = cast<VectorType>(vectors[0].getType()).getNumElements();
   for (int64_t half = width / 2; half > 0; half /= 2) {
+    // LLVM 22 turns a sum of byte products that ends in one lane into zero.
+    if (count == 1 && half == 1) {
+      Value first = vector::ExtractOp::create(b, vectors[0], 0);
+      return {emitCombine(combiner, first,
+                          vector::ExtractOp::create(b, vectors[0], 1))};
+    }
     if (vectors.size() == 1)
       width /= 2;
     Values packed;

@@ -15,7 +15,9 @@
 #include <nnc/model.h>
 
 static int32_t mirror(void *const *buffers, const int64_t *symbols,
-                      int64_t begin, int64_t end, void *local) {
+                      int64_t begin, int64_t end, void *local,
+                      int64_t resumed) {
+  (void)resumed;
   const int32_t *from = buffers[0];
   int32_t *to = buffers[1];
   volatile int32_t *mine = local;
@@ -41,9 +43,7 @@ static const nnc_launch launches[] = {
 static const nnc_instruction instructions[] = {
     {2, 0, 3, 2, 1}, {7, 0, 3, 3, 0}, {7, 0, 1, 3, 0},
     {8, 0, 0, 0, 0}, {8, 0, 1, 0, 0}, {8, 0, 2, 0, 0}};
-/* Version 1 had one argument fewer. */
-static const nnc_kernel kernels[] = {
-    {(nnc_cpu_kernel)(void (*)(void))mirror, NULL, NULL, 0, 0}};
+static const nnc_kernel kernels[] = {{mirror, NULL, NULL, 0, 0}};
 static const nnc_variant variants[] = {
     {"future", "no-such-feature", NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0,
      0, 0, 0, 0, 0, 0, 0, 0, NULL},
