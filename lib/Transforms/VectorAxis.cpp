@@ -147,7 +147,8 @@ double CostModel::getCost(std::optional<Var> axis) const {
   constexpr unsigned kWidest = 16;
   int64_t steps = estimate(product(fold.getExtents()));
   bool prefersImage = lanes == kWidest && !acrossFold && steps <= 2 * kWidest &&
-                      isa<FloatType>(fold.getType());
+                      isa<FloatType>(fold.getType()) && axis &&
+                      stage.getEnd()[axis->index].isConstant();
   if (axis && !isConventional(*axis))
     step *= prefersImage ? kAlongImage : kAgainstConvention;
   double horizontal = acrossFold ? 2 * llvm::Log2_32(lanes) : 0;

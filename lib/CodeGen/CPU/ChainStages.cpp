@@ -55,7 +55,10 @@ struct Plan {
 /// The running price of one task of a chain, as stages are prepended.
 class TaskCost {
 public:
-  TaskCost(const Target &target, double tasks) : target(target), tasks(tasks) {}
+  /// `last` is the chain's last stage, with its symbols.
+  TaskCost(const Target &target, StageOp last, double tasks)
+      : target(target), isDynamic(!product(last.getEnd()).isConstant()),
+        tasks(tasks) {}
 
   void addFirstStage(const Chain &chain);
   double getArithmetic() const { return arithmetic * tasks; }
@@ -66,6 +69,7 @@ private:
   double getCyclesPerByte(double workingSet) const;
 
   const Target &target;
+  bool isDynamic;
   double tasks;
   double arithmetic = 0, traffic = 0, localBytes = 0, sharedBytes = 0;
   /// What a later stage of the task brings into the cache anyway.
@@ -76,9 +80,11 @@ private:
 double TaskCost::getCyclesPerByte(double workingSet) const {
   if (workingSet <= target.level1Bytes / 2)
     return 0;
-  constexpr double kSecondLevel = 1.0 / 96, kBeyond = 1.0 / 24;
+  constexpr double kSecondLevel = 1.0 / 96;
+  // Buffers of symbolic size seldom share memory, so they come from further.
+  double beyond = isDynamic ? 1.0 / 12 : 1.0 / 24;
   double missed = std::clamp(2 * workingSet / target.level2Bytes - 1, 0.0, 1.0);
-  return kSecondLevel + missed * (kBeyond - kSecondLevel);
+  return kSecondLevel + missed * (beyond - kSecondLevel);
 }
 
 void TaskCost::addFirstStage(const Chain &chain) {
@@ -213,7 +219,7 @@ static void priceChains(ArrayRef<StageOp> stages, StageOp last, const Cut &cut,
     return;
 
   Chain chain(stages.back(), {}, box);
-  TaskCost cost(target, tasks);
+  TaskCost cost(target, last, tasks);
   for (size_t length = 2; length <= std::min(stages.size(), kLongestChain);
        ++length) {
     StageOp producer = stages[stages.size() - length];
@@ -251,7 +257,7 @@ static void chainStages(ArrayRef<StageOp> stages, ArrayRef<StageOp> likely,
                      isCrossed))
       return;
     StageOp last = likely[count - 1];
-    TaskCost alone(target, 1);
+    TaskCost alone(target, stages[count - 1], 1);
     alone.addFirstStage(
         Chain(last, {}, {Exprs(last.getBegin()), Exprs(last.getEnd())}));
     // A lone stage gets the better grid, so a chain must win clearly.

@@ -126,6 +126,9 @@ bool Product::gainsByCrossing(const Target &target) {
     return false;
   double matrices = estimate(product(batchExtents));
   double rows = estimate(product(rowExtents)) / matrices;
+  // Few rows lose more by crossing than many gain, and a batch has fewest.
+  if (!product(rowExtents).isConstant())
+    rows /= batch.empty() ? 4 : 16;
   double vectors = llvm::divideCeil(width, lanes);
   // Beside the arithmetic, weights come slower than they could.
   constexpr double kContention = 1.3;
@@ -140,12 +143,12 @@ bool Product::gainsByCrossing(const Target &target) {
   double passes =
       bytes > target.level2Bytes / 2.0 ? std::ceil(rows / block) : 1;
 
-  // Cycles for each row, each result, the stages, and each vector of a row,
-  // which in a batch lies far from the next row.
-  constexpr double kRow = 11, kResult = 1.2, kStages = 3000;
+  // Cycles for each run of a row, each row, each result, the stages, and each
+  // vector of a row, which in a batch lies far from the next row.
+  constexpr double kRun = 4, kRow = 7, kResult = 1.2, kStages = 3000;
   double scaling = batch.empty() ? 3 : 9;
   double extra = kRow + vectors * kResult +
-                 depth / run * llvm::divideCeil(run, lanes) * scaling;
+                 depth / run * (kRun + llvm::divideCeil(run, lanes) * scaling);
   double saved =
       price(depth, 1) - price(kCrossedCost * kTerms * getRuns(), passes);
   return matrices * (saved - rows * extra) > kStages;

@@ -66,12 +66,31 @@ Values nn::emitSpans(Emitter &emitter, const Tiling &tiling, ValueRange carried,
     first = Expr::max(0, countTiles(*tiling.interiorBegin + tile - 1, tile));
   if (tiling.interiorEnd)
     last = Expr::min(whole, countTiles(*tiling.interiorEnd, tile));
-  emitTiles(0, Expr::min(first, whole), tile);
-  emitTiles(first, last, tile);
-  emitTiles(Expr::max(first, last), whole, tile);
+  Expr covered = whole * tile;
+  if (tiling.mayOverlap) {
+    // One more for over half a tile, if there is one to overlap.
+    Expr count = Expr::min(countTiles(end + (tile - 1) / 2, tile), 2 * whole);
+    // The loop carries the position. Given its formula, LLVM would work it out
+    // again in the innermost loop.
+    values.push_back(emitter.emit(start));
+    values =
+        emitter.emitLoop(0, count, values, [&](const Expr &, ValueRange inner) {
+          Expr at = emitter.bindFresh(inner.back(), 0, end - tile + 1);
+          Values next = body({at, tile, std::nullopt}, inner.drop_back());
+          next.push_back(arith::MinSIOp::create(
+              emitter.b, emitter.emit(at + tile), emitter.emit(end - tile)));
+          return next;
+        });
+    values.pop_back();
+    covered = Expr::min(end - start, count * tile);
+  } else {
+    emitTiles(0, Expr::min(first, whole), tile);
+    emitTiles(first, last, tile);
+    emitTiles(Expr::max(first, last), whole, tile);
+  }
 
-  Expr rest = ranges.simplify(end - start - whole * tile);
-  start += whole * tile;
+  Expr rest = ranges.simplify(end - start - covered);
+  start += covered;
   constexpr size_t kMaxExactSizes = 3;
   std::optional<Sizes> exact = enumerate(rest, ranges);
   if (exact)

@@ -67,12 +67,17 @@ static Tiling getTiling(StageOp stage, const Schedule &schedule, Var axis,
   if (tiling.tile == 1)
     return tiling;
   Exprs conditions;
-  if (FoldOp fold = getAnchor(stage))
+  FoldOp fold = getAnchor(stage);
+  if (fold)
     conditions.assign(fold.getConditions());
   for (const Access &access : getAccesses(stage))
     llvm::append_range(conditions, access.conditions);
   for (const Expr &condition : conditions)
     narrowInterior(tiling, axis, condition, getExtents(stage, Var::Fold));
+  // A crossed tile of few rows is slow.
+  tiling.mayOverlap = fold && fold.getCrossed() && tiling.lanes == 1 &&
+                      conditions.empty() &&
+                      !getWholeExtents(stage)[axis.index].isConstant();
   return tiling;
 }
 

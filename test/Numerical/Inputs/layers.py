@@ -482,7 +482,7 @@ def transformer(g, heads, depth):
 
 @case("crossed", (192, 160), (256, 97), (383, 112), (2048, 130))
 def wide_layers(g, depth, width):
-    x = g.input(N, (150, 1, 37), depth)
+    x = g.input(N, (150, 1, 39), depth)
     return g.Add(x, g.linear(g.Gelu(g.linear(g.layer_norm(x), width)), depth))
 
 

@@ -24,6 +24,9 @@ struct Tiling {
   /// Where the body's conditions are known to hold. Tiles that lie inside get a
   /// loop of their own, in which the conditions vanish.
   std::optional<Expr> interiorBegin, interiorEnd;
+  /// Whether a long remainder of unknown size may be a whole tile that overlaps
+  /// the one before.
+  bool mayOverlap = false;
 };
 
 /// Emits loops that run `body` on whole tiles, then on smaller spans for what
